@@ -3,7 +3,7 @@ package numeric
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
+	"github.com/csbo/csbo/internal/compiler/kernel"
 )
 
 // Moments keeps the mean and the Gram matrix of many rows A, as the triangle R of [1 A] = QR. Householder's
@@ -43,19 +43,24 @@ func (m *Moments) Add(row []float64) {
 
 // reflect folds the waiting rows into the triangle.
 func (m *Moments) reflect() {
-	column := func(j int) []float64 { return m.block[j*momentsBlock:][:m.waiting] }
+	const whole = 32 // The kernels leave the rest of a longer vector to a slow loop, so zeros fill it up.
+	isa, filled := kernel.Best(), (m.waiting+whole-1)/whole*whole
+	column := func(j int) []float64 { return m.block[j*momentsBlock:][:filled] }
+	for j := range m.size {
+		clear(column(j)[m.waiting:])
+	}
 	for k := range m.size {
 		v, top := column(k), m.triangle[k*m.size:][:m.size]
-		below := floats.Dot(v, v)
+		below := isa.SumSquares(v)
 		if below < 1e-290 { // What is left of a column that depends on the others shrinks at each block, towards underflow.
 			continue
 		}
 		length := math.Copysign(math.Sqrt(top[k]*top[k]+below), top[k])
 		head := top[k] + length
 		for j := k + 1; j < m.size; j++ {
-			share := (head*top[j] + floats.Dot(v, column(j))) / (head * length)
+			share := (head*top[j] + isa.Dot(v, column(j))) / (head * length)
 			top[j] -= share * head
-			floats.AddScaled(column(j), -share, v)
+			isa.AddScaled(column(j), column(j), -share, v)
 		}
 		top[k] = -length
 	}

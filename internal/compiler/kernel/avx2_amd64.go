@@ -79,6 +79,7 @@ func avx2() *ISA {
 			prim.Cos:      avx2Cos,
 			prim.Tanh:     avx2Tanh,
 			prim.Sigmoid:  avx2Sigmoid,
+			prim.Softplus: avx2Softplus,
 			prim.Erf:      avx2Erf,
 			prim.Pow:      avx2Pow,
 			prim.Div:      avx2Div,
@@ -102,20 +103,22 @@ func avx2() *ISA {
 			avx2Mix7,
 			avx2Mix8,
 		},
-		sumSquares:   avx2SumSquares,
-		dot:          avx2Dot,
-		addScaled:    avx2AddScaled,
-		copy:         avx2Copy,
-		transpose:    avx2Transpose,
-		fourDots:     avx2FourDots,
-		subtractFour: avx2SubtractFour,
-		winners:      avx2Winners,
-		pool:         avx2Pool,
-		unpool:       avx2Unpool,
-		pickRows:     avx2PickRows,
-		addRows:      avx2AddRows,
-		sumColumn:    avx2SumColumn,
-		spreadColumn: avx2SpreadColumn,
+		sumSquares:     avx2SumSquares,
+		dot:            avx2Dot,
+		addScaled:      avx2AddScaled,
+		copy:           avx2Copy,
+		transpose:      avx2Transpose,
+		reduceDiagonal: avx2ReduceDiagonal,
+		reduceBelow:    avx2ReduceBelow,
+		forward:        avx2Forward,
+		backward:       avx2Backward,
+		winners:        avx2Winners,
+		pool:           avx2Pool,
+		unpool:         avx2Unpool,
+		pickRows:       avx2PickRows,
+		addRows:        avx2AddRows,
+		sumColumn:      avx2SumColumn,
+		spreadColumn:   avx2SpreadColumn,
 		sumVectors: []entryKernel{
 			avx2SumVectors1,
 			avx2SumVectors2,
@@ -359,6 +362,9 @@ func avx2Tanh(args *mapArgs)
 func avx2Sigmoid(args *mapArgs)
 
 //go:noescape
+func avx2Softplus(args *mapArgs)
+
+//go:noescape
 func avx2Erf(args *mapArgs)
 
 //go:noescape
@@ -434,10 +440,16 @@ func avx2Copy(out, a, next *float64, n int)
 func avx2Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
 
 //go:noescape
-func avx2FourDots(four, v, r0, r1, r2, r3 *float64, n int)
+func avx2ReduceDiagonal(block, panel, pivot *float64, before int)
 
 //go:noescape
-func avx2SubtractFour(four, v, r0, r1, r2, r3 *float64, n int)
+func avx2ReduceBelow(block, panel, pivot *float64, before int)
+
+//go:noescape
+func avx2Forward(factor, v *float64, panels int)
+
+//go:noescape
+func avx2Backward(last, v *float64, panels int)
 
 //go:noescape
 func avx2Winners(args *winnersArgs)

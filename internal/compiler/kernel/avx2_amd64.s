@@ -75,15 +75,43 @@ loop7:
 	JNZ          loop7
 
 skip6:
+	CMPQ   gemmArgs_mask+0(AX), $0x00
+	JEQ    skip8
+	CMPQ   gemmArgs_mask+0(AX), $0x01
+	JNE    other10
+	MOVQ   gemmArgs_outStride+0(AX), SI
+	IMULQ  CX, SI
+	ADDQ   gemmArgs_out+0(AX), SI
+	ADDQ   DX, SI
+	VMOVSD X0, (SI)
+	JMP    done9
+
+other10:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other11
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD X0, (SI)
+	JMP     done9
+
+other11:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
-	VMASKMOVPD Y0, Y15, (SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop1
+	VMOVUPD    X0, (SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+
+done9:
+skip8:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop1
 	VZEROUPPER
 	RET
 
@@ -95,14 +123,14 @@ TEXT ·avx2Gemm1x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop8:
+loop12:
 	VXORPD Y0, Y0, Y0
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip9
+	JEQ    skip13
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop10:
+loop14:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -110,13 +138,13 @@ loop10:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop10
+	JNZ        loop14
 
-skip9:
+skip13:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop11:
+loop15:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -127,23 +155,23 @@ loop11:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop12:
+loop16:
 	PREFETCHT0   (R9)(R10*1)
 	VBROADCASTSD (R8), Y1
 	VFMADD231PD  (R9), Y1, Y0
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop12
+	JNZ          loop16
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop11
+	JNZ          loop15
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip13
+	JEQ          skip17
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop14:
+loop18:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y1
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -153,9 +181,9 @@ loop14:
 	VFMADD231PD  (R8), Y1, Y0
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop14
+	JNZ          loop18
 
-skip13:
+skip17:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -164,7 +192,7 @@ skip13:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop8
+	JNZ     loop12
 	VZEROUPPER
 	RET
 
@@ -177,15 +205,15 @@ TEXT ·avx2Gemm1x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop15:
+loop19:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip16
+	JEQ    skip20
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop17:
+loop21:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -193,13 +221,13 @@ loop17:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop17
+	JNZ        loop21
 
-skip16:
+skip20:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop18:
+loop22:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -210,7 +238,7 @@ loop18:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop19:
+loop23:
 	PREFETCHT0   (R9)(R10*1)
 	VBROADCASTSD (R8), Y2
 	VFMADD231PD  (R9), Y2, Y0
@@ -219,16 +247,16 @@ loop19:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop19
+	JNZ          loop23
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop18
+	JNZ          loop22
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip20
+	JEQ          skip24
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop21:
+loop25:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -240,19 +268,49 @@ loop21:
 	VFMADD231PD  Y3, Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop21
+	JNZ          loop25
 
-skip20:
+skip24:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip26
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other28
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVSD  X1, 32(SI)
+	JMP     done27
+
+other28:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other29
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD X1, 32(SI)
+	JMP     done27
+
+other29:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
-	VMASKMOVPD Y1, Y15, 32(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop15
+	VMOVUPD    X1, 32(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 48(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+
+done27:
+skip26:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop19
 	VZEROUPPER
 	RET
 
@@ -264,15 +322,15 @@ TEXT ·avx2Gemm1x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop22:
+loop30:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip23
+	JEQ    skip31
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop24:
+loop32:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -280,13 +338,13 @@ loop24:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop24
+	JNZ        loop32
 
-skip23:
+skip31:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop25:
+loop33:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -297,7 +355,7 @@ loop25:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop26:
+loop34:
 	PREFETCHT0   (R9)(R10*1)
 	VBROADCASTSD (R8), Y2
 	VFMADD231PD  (R9), Y2, Y0
@@ -305,16 +363,16 @@ loop26:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop26
+	JNZ          loop34
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop25
+	JNZ          loop33
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip27
+	JEQ          skip35
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop28:
+loop36:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -325,9 +383,9 @@ loop28:
 	VFMADD231PD  32(R8), Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop28
+	JNZ          loop36
 
-skip27:
+skip35:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -337,7 +395,7 @@ skip27:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop22
+	JNZ     loop30
 	VZEROUPPER
 	RET
 
@@ -350,16 +408,16 @@ TEXT ·avx2Gemm1x3Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop29:
+loop37:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip30
+	JEQ    skip38
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop31:
+loop39:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -368,13 +426,13 @@ loop31:
 	PREFETCHT1 64(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop31
+	JNZ        loop39
 
-skip30:
+skip38:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop32:
+loop40:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -385,7 +443,7 @@ loop32:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop33:
+loop41:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	VBROADCASTSD (R8), Y3
@@ -396,16 +454,16 @@ loop33:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop33
+	JNZ          loop41
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop32
+	JNZ          loop40
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip34
+	JEQ          skip42
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop35:
+loop43:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -418,20 +476,52 @@ loop35:
 	VFMADD231PD  Y4, Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop35
+	JNZ          loop43
 
-skip34:
+skip42:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip44
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other46
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVSD  X2, 64(SI)
+	JMP     done45
+
+other46:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other47
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD X2, 64(SI)
+	JMP     done45
+
+other47:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
 	VMOVUPD    Y1, 32(SI)
-	VMASKMOVPD Y2, Y15, 64(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop29
+	VMOVUPD    X2, 64(SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
+	VMOVSD     X2, 80(SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
+
+done45:
+skip44:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop37
 	VZEROUPPER
 	RET
 
@@ -443,16 +533,16 @@ TEXT ·avx2Gemm1x3(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop36:
+loop48:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip37
+	JEQ    skip49
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop38:
+loop50:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -461,13 +551,13 @@ loop38:
 	PREFETCHT1 64(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop38
+	JNZ        loop50
 
-skip37:
+skip49:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop39:
+loop51:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -478,7 +568,7 @@ loop39:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop40:
+loop52:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	VBROADCASTSD (R8), Y3
@@ -488,16 +578,16 @@ loop40:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop40
+	JNZ          loop52
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop39
+	JNZ          loop51
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip41
+	JEQ          skip53
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop42:
+loop54:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -509,9 +599,9 @@ loop42:
 	VFMADD231PD  64(R8), Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop42
+	JNZ          loop54
 
-skip41:
+skip53:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -522,7 +612,7 @@ skip41:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop36
+	JNZ     loop48
 	VZEROUPPER
 	RET
 
@@ -535,17 +625,17 @@ TEXT ·avx2Gemm1x4Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop43:
+loop55:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip44
+	JEQ    skip56
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop45:
+loop57:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -554,13 +644,13 @@ loop45:
 	PREFETCHT1 64(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop45
+	JNZ        loop57
 
-skip44:
+skip56:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop46:
+loop58:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -571,7 +661,7 @@ loop46:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop47:
+loop59:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	VBROADCASTSD (R8), Y4
@@ -583,16 +673,16 @@ loop47:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop47
+	JNZ          loop59
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop46
+	JNZ          loop58
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip48
+	JEQ          skip60
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop49:
+loop61:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -606,9 +696,37 @@ loop49:
 	VFMADD231PD  Y5, Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop49
+	JNZ          loop61
 
-skip48:
+skip60:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip62
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other64
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVSD  X3, 96(SI)
+	JMP     done63
+
+other64:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other65
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD X3, 96(SI)
+	JMP     done63
+
+other65:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -616,11 +734,17 @@ skip48:
 	VMOVUPD    Y0, (SI)
 	VMOVUPD    Y1, 32(SI)
 	VMOVUPD    Y2, 64(SI)
-	VMASKMOVPD Y3, Y15, 96(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop43
+	VMOVUPD    X3, 96(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 112(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+
+done63:
+skip62:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop55
 	VZEROUPPER
 	RET
 
@@ -632,17 +756,17 @@ TEXT ·avx2Gemm1x4(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop50:
+loop66:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip51
+	JEQ    skip67
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop52:
+loop68:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -651,13 +775,13 @@ loop52:
 	PREFETCHT1 64(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop52
+	JNZ        loop68
 
-skip51:
+skip67:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop53:
+loop69:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -668,7 +792,7 @@ loop53:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop54:
+loop70:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	VBROADCASTSD (R8), Y4
@@ -679,16 +803,16 @@ loop54:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop54
+	JNZ          loop70
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop53
+	JNZ          loop69
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip55
+	JEQ          skip71
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop56:
+loop72:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -701,9 +825,9 @@ loop56:
 	VFMADD231PD  96(R8), Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop56
+	JNZ          loop72
 
-skip55:
+skip71:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -715,7 +839,7 @@ skip55:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop50
+	JNZ     loop66
 	VZEROUPPER
 	RET
 
@@ -728,18 +852,18 @@ TEXT ·avx2Gemm1x5Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop57:
+loop73:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip58
+	JEQ    skip74
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop59:
+loop75:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -749,13 +873,13 @@ loop59:
 	PREFETCHT1 128(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop59
+	JNZ        loop75
 
-skip58:
+skip74:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop60:
+loop76:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -766,7 +890,7 @@ loop60:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop61:
+loop77:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -780,16 +904,16 @@ loop61:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop61
+	JNZ          loop77
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop60
+	JNZ          loop76
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip62
+	JEQ          skip78
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop63:
+loop79:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -804,9 +928,39 @@ loop63:
 	VFMADD231PD  Y6, Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop63
+	JNZ          loop79
 
-skip62:
+skip78:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip80
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other82
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVSD  X4, 128(SI)
+	JMP     done81
+
+other82:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other83
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD X4, 128(SI)
+	JMP     done81
+
+other83:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -815,11 +969,17 @@ skip62:
 	VMOVUPD    Y1, 32(SI)
 	VMOVUPD    Y2, 64(SI)
 	VMOVUPD    Y3, 96(SI)
-	VMASKMOVPD Y4, Y15, 128(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop57
+	VMOVUPD    X4, 128(SI)
+	VPERM2F128 $0x01, Y4, Y4, Y4
+	VMOVSD     X4, 144(SI)
+	VPERM2F128 $0x01, Y4, Y4, Y4
+
+done81:
+skip80:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop73
 	VZEROUPPER
 	RET
 
@@ -831,18 +991,18 @@ TEXT ·avx2Gemm1x5(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop64:
+loop84:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip65
+	JEQ    skip85
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop66:
+loop86:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -852,13 +1012,13 @@ loop66:
 	PREFETCHT1 128(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop66
+	JNZ        loop86
 
-skip65:
+skip85:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop67:
+loop87:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -869,7 +1029,7 @@ loop67:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop68:
+loop88:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -882,16 +1042,16 @@ loop68:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop68
+	JNZ          loop88
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop67
+	JNZ          loop87
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip69
+	JEQ          skip89
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop70:
+loop90:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -905,9 +1065,9 @@ loop70:
 	VFMADD231PD  128(R8), Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop70
+	JNZ          loop90
 
-skip69:
+skip89:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -920,7 +1080,7 @@ skip69:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop64
+	JNZ     loop84
 	VZEROUPPER
 	RET
 
@@ -933,7 +1093,7 @@ TEXT ·avx2Gemm1x6Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop71:
+loop91:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -941,11 +1101,11 @@ loop71:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip72
+	JEQ    skip92
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop73:
+loop93:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -955,13 +1115,13 @@ loop73:
 	PREFETCHT1 128(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop73
+	JNZ        loop93
 
-skip72:
+skip92:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop74:
+loop94:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -972,7 +1132,7 @@ loop74:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop75:
+loop95:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -987,16 +1147,16 @@ loop75:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop75
+	JNZ          loop95
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop74
+	JNZ          loop94
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip76
+	JEQ          skip96
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop77:
+loop97:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1012,9 +1172,41 @@ loop77:
 	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop77
+	JNZ          loop97
 
-skip76:
+skip96:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip98
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other100
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD Y4, 128(SI)
+	VMOVSD  X5, 160(SI)
+	JMP     done99
+
+other100:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other101
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD Y4, 128(SI)
+	VMOVUPD X5, 160(SI)
+	JMP     done99
+
+other101:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -1024,11 +1216,17 @@ skip76:
 	VMOVUPD    Y2, 64(SI)
 	VMOVUPD    Y3, 96(SI)
 	VMOVUPD    Y4, 128(SI)
-	VMASKMOVPD Y5, Y15, 160(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop71
+	VMOVUPD    X5, 160(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+	VMOVSD     X5, 176(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+
+done99:
+skip98:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop91
 	VZEROUPPER
 	RET
 
@@ -1040,7 +1238,7 @@ TEXT ·avx2Gemm1x6(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop78:
+loop102:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1048,11 +1246,11 @@ loop78:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip79
+	JEQ    skip103
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop80:
+loop104:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -1062,13 +1260,13 @@ loop80:
 	PREFETCHT1 128(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop80
+	JNZ        loop104
 
-skip79:
+skip103:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop81:
+loop105:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1079,7 +1277,7 @@ loop81:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop82:
+loop106:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -1093,16 +1291,16 @@ loop82:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop82
+	JNZ          loop106
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop81
+	JNZ          loop105
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip83
+	JEQ          skip107
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop84:
+loop108:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1117,9 +1315,9 @@ loop84:
 	VFMADD231PD  160(R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop84
+	JNZ          loop108
 
-skip83:
+skip107:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1133,7 +1331,7 @@ skip83:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop78
+	JNZ     loop102
 	VZEROUPPER
 	RET
 
@@ -1146,7 +1344,7 @@ TEXT ·avx2Gemm1x7Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop85:
+loop109:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1155,11 +1353,11 @@ loop85:
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip86
+	JEQ    skip110
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop87:
+loop111:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -1170,13 +1368,13 @@ loop87:
 	PREFETCHT1 192(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop87
+	JNZ        loop111
 
-skip86:
+skip110:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop88:
+loop112:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1187,7 +1385,7 @@ loop88:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop89:
+loop113:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -1204,16 +1402,16 @@ loop89:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop89
+	JNZ          loop113
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop88
+	JNZ          loop112
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip90
+	JEQ          skip114
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop91:
+loop115:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y7
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1230,9 +1428,43 @@ loop91:
 	VFMADD231PD  Y8, Y7, Y6
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop91
+	JNZ          loop115
 
-skip90:
+skip114:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip116
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other118
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD Y4, 128(SI)
+	VMOVUPD Y5, 160(SI)
+	VMOVSD  X6, 192(SI)
+	JMP     done117
+
+other118:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other119
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD Y4, 128(SI)
+	VMOVUPD Y5, 160(SI)
+	VMOVUPD X6, 192(SI)
+	JMP     done117
+
+other119:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -1243,11 +1475,17 @@ skip90:
 	VMOVUPD    Y3, 96(SI)
 	VMOVUPD    Y4, 128(SI)
 	VMOVUPD    Y5, 160(SI)
-	VMASKMOVPD Y6, Y15, 192(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop85
+	VMOVUPD    X6, 192(SI)
+	VPERM2F128 $0x01, Y6, Y6, Y6
+	VMOVSD     X6, 208(SI)
+	VPERM2F128 $0x01, Y6, Y6, Y6
+
+done117:
+skip116:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop109
 	VZEROUPPER
 	RET
 
@@ -1259,7 +1497,7 @@ TEXT ·avx2Gemm1x7(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop92:
+loop120:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1268,11 +1506,11 @@ loop92:
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip93
+	JEQ    skip121
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop94:
+loop122:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -1283,13 +1521,13 @@ loop94:
 	PREFETCHT1 192(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop94
+	JNZ        loop122
 
-skip93:
+skip121:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop95:
+loop123:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1300,7 +1538,7 @@ loop95:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop96:
+loop124:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -1316,16 +1554,16 @@ loop96:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop96
+	JNZ          loop124
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop95
+	JNZ          loop123
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip97
+	JEQ          skip125
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop98:
+loop126:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y7
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1341,9 +1579,9 @@ loop98:
 	VFMADD231PD  192(R8), Y7, Y6
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop98
+	JNZ          loop126
 
-skip97:
+skip125:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1358,7 +1596,7 @@ skip97:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop92
+	JNZ     loop120
 	VZEROUPPER
 	RET
 
@@ -1371,7 +1609,7 @@ TEXT ·avx2Gemm1x8Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop99:
+loop127:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1381,11 +1619,11 @@ loop99:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip100
+	JEQ    skip128
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop101:
+loop129:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -1396,13 +1634,13 @@ loop101:
 	PREFETCHT1 192(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop101
+	JNZ        loop129
 
-skip100:
+skip128:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop102:
+loop130:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1413,7 +1651,7 @@ loop102:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop103:
+loop131:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -1431,16 +1669,16 @@ loop103:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop103
+	JNZ          loop131
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop102
+	JNZ          loop130
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip104
+	JEQ          skip132
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop105:
+loop133:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1458,9 +1696,45 @@ loop105:
 	VFMADD231PD  Y9, Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop105
+	JNZ          loop133
 
-skip104:
+skip132:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip134
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other136
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD Y4, 128(SI)
+	VMOVUPD Y5, 160(SI)
+	VMOVUPD Y6, 192(SI)
+	VMOVSD  X7, 224(SI)
+	JMP     done135
+
+other136:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other137
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD Y3, 96(SI)
+	VMOVUPD Y4, 128(SI)
+	VMOVUPD Y5, 160(SI)
+	VMOVUPD Y6, 192(SI)
+	VMOVUPD X7, 224(SI)
+	JMP     done135
+
+other137:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -1472,11 +1746,17 @@ skip104:
 	VMOVUPD    Y4, 128(SI)
 	VMOVUPD    Y5, 160(SI)
 	VMOVUPD    Y6, 192(SI)
-	VMASKMOVPD Y7, Y15, 224(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop99
+	VMOVUPD    X7, 224(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
+	VMOVSD     X7, 240(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
+
+done135:
+skip134:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop127
 	VZEROUPPER
 	RET
 
@@ -1488,7 +1768,7 @@ TEXT ·avx2Gemm1x8(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop106:
+loop138:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1498,11 +1778,11 @@ loop106:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip107
+	JEQ    skip139
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop108:
+loop140:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -1513,13 +1793,13 @@ loop108:
 	PREFETCHT1 192(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop108
+	JNZ        loop140
 
-skip107:
+skip139:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop109:
+loop141:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1530,7 +1810,7 @@ loop109:
 	MOVQ  gemmProduct_bRow+0(SI), R12
 	MOVQ  gemmProduct_depth+0(SI), R13
 
-loop110:
+loop142:
 	PREFETCHT0   (R9)(R10*1)
 	PREFETCHT0   64(R9)(R10*1)
 	PREFETCHT0   128(R9)(R10*1)
@@ -1547,16 +1827,16 @@ loop110:
 	ADDQ         R11, R8
 	ADDQ         R12, R9
 	DECQ         R13
-	JNZ          loop110
+	JNZ          loop142
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop109
+	JNZ          loop141
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip111
+	JEQ          skip143
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop112:
+loop144:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1573,9 +1853,9 @@ loop112:
 	VFMADD231PD  224(R8), Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop112
+	JNZ          loop144
 
-skip111:
+skip143:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1591,7 +1871,7 @@ skip111:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop106
+	JNZ     loop138
 	VZEROUPPER
 	RET
 
@@ -1604,15 +1884,15 @@ TEXT ·avx2Gemm2x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop113:
+loop145:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip114
+	JEQ    skip146
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop115:
+loop147:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -1622,13 +1902,13 @@ loop115:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop115
+	JNZ        loop147
 
-skip114:
+skip146:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop116:
+loop148:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1640,7 +1920,7 @@ loop116:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop117:
+loop149:
 	PREFETCHT0   (R10)(R11*1)
 	VMASKMOVPD   (R10), Y15, Y3
 	VBROADCASTSD (R8), Y2
@@ -1650,16 +1930,16 @@ loop117:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop117
+	JNZ          loop149
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop116
+	JNZ          loop148
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip118
+	JEQ          skip150
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop119:
+loop151:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1673,20 +1953,55 @@ loop119:
 	VFMADD231PD  Y3, Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop119
+	JNZ          loop151
 
-skip118:
+skip150:
+	CMPQ   gemmArgs_mask+0(AX), $0x00
+	JEQ    skip152
+	CMPQ   gemmArgs_mask+0(AX), $0x01
+	JNE    other154
+	MOVQ   gemmArgs_outStride+0(AX), SI
+	IMULQ  CX, SI
+	ADDQ   gemmArgs_out+0(AX), SI
+	ADDQ   DX, SI
+	VMOVSD X0, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X1, (SI)
+	JMP    done153
+
+other154:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other155
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD X0, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X1, (SI)
+	JMP     done153
+
+other155:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
-	VMASKMOVPD Y0, Y15, (SI)
+	VMOVUPD    X0, (SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y1, Y15, (SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop113
+	VMOVUPD    X1, (SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 16(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+
+done153:
+skip152:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop145
 	VZEROUPPER
 	RET
 
@@ -1698,15 +2013,15 @@ TEXT ·avx2Gemm2x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop120:
+loop156:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip121
+	JEQ    skip157
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop122:
+loop158:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -1716,13 +2031,13 @@ loop122:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop122
+	JNZ        loop158
 
-skip121:
+skip157:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop123:
+loop159:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1734,7 +2049,7 @@ loop123:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop124:
+loop160:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y3
 	VBROADCASTSD (R8), Y2
@@ -1744,16 +2059,16 @@ loop124:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop124
+	JNZ          loop160
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop123
+	JNZ          loop159
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip125
+	JEQ          skip161
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop126:
+loop162:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y2
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1765,9 +2080,9 @@ loop126:
 	VFMADD231PD  (R8), Y2, Y1
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop126
+	JNZ          loop162
 
-skip125:
+skip161:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1778,7 +2093,7 @@ skip125:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop120
+	JNZ     loop156
 	VZEROUPPER
 	RET
 
@@ -1791,17 +2106,17 @@ TEXT ·avx2Gemm2x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop127:
+loop163:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip128
+	JEQ    skip164
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop129:
+loop165:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -1811,13 +2126,13 @@ loop129:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop129
+	JNZ        loop165
 
-skip128:
+skip164:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop130:
+loop166:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1829,7 +2144,7 @@ loop130:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop131:
+loop167:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y5
 	VMASKMOVPD   32(R10), Y15, Y6
@@ -1842,16 +2157,16 @@ loop131:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop131
+	JNZ          loop167
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop130
+	JNZ          loop166
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip132
+	JEQ          skip168
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop133:
+loop169:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1867,22 +2182,61 @@ loop133:
 	VFMADD231PD  Y5, Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop133
+	JNZ          loop169
 
-skip132:
+skip168:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip170
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other172
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVSD  X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVSD  X3, 32(SI)
+	JMP     done171
+
+other172:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other173
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVUPD X3, 32(SI)
+	JMP     done171
+
+other173:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
-	VMASKMOVPD Y1, Y15, 32(SI)
+	VMOVUPD    X1, 32(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 48(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y2, (SI)
-	VMASKMOVPD Y3, Y15, 32(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop127
+	VMOVUPD    X3, 32(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 48(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+
+done171:
+skip170:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop163
 	VZEROUPPER
 	RET
 
@@ -1894,17 +2248,17 @@ TEXT ·avx2Gemm2x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop134:
+loop174:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip135
+	JEQ    skip175
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop136:
+loop176:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -1914,13 +2268,13 @@ loop136:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop136
+	JNZ        loop176
 
-skip135:
+skip175:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop137:
+loop177:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -1932,7 +2286,7 @@ loop137:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop138:
+loop178:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y5
 	VMOVUPD      32(R10), Y6
@@ -1945,16 +2299,16 @@ loop138:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop138
+	JNZ          loop178
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop137
+	JNZ          loop177
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip139
+	JEQ          skip179
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop140:
+loop180:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -1968,9 +2322,9 @@ loop140:
 	VFMADD231PD  32(R8), Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop140
+	JNZ          loop180
 
-skip139:
+skip179:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -1983,7 +2337,7 @@ skip139:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop134
+	JNZ     loop174
 	VZEROUPPER
 	RET
 
@@ -1996,7 +2350,7 @@ TEXT ·avx2Gemm2x3Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop141:
+loop181:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2004,11 +2358,11 @@ loop141:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip142
+	JEQ    skip182
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop143:
+loop183:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -2020,13 +2374,13 @@ loop143:
 	PREFETCHT1 64(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop143
+	JNZ        loop183
 
-skip142:
+skip182:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop144:
+loop184:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2038,7 +2392,7 @@ loop144:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop145:
+loop185:
 	PREFETCHT0   (R10)(R11*1)
 	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y7
@@ -2055,16 +2409,16 @@ loop145:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop145
+	JNZ          loop185
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop144
+	JNZ          loop184
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip146
+	JEQ          skip186
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop147:
+loop187:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2082,24 +2436,67 @@ loop147:
 	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop147
+	JNZ          loop187
 
-skip146:
+skip186:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip188
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other190
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVSD  X2, 64(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y3, (SI)
+	VMOVUPD Y4, 32(SI)
+	VMOVSD  X5, 64(SI)
+	JMP     done189
+
+other190:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other191
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD X2, 64(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y3, (SI)
+	VMOVUPD Y4, 32(SI)
+	VMOVUPD X5, 64(SI)
+	JMP     done189
+
+other191:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
 	VMOVUPD    Y1, 32(SI)
-	VMASKMOVPD Y2, Y15, 64(SI)
+	VMOVUPD    X2, 64(SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
+	VMOVSD     X2, 80(SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y3, (SI)
 	VMOVUPD    Y4, 32(SI)
-	VMASKMOVPD Y5, Y15, 64(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop141
+	VMOVUPD    X5, 64(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+	VMOVSD     X5, 80(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+
+done189:
+skip188:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop181
 	VZEROUPPER
 	RET
 
@@ -2111,7 +2508,7 @@ TEXT ·avx2Gemm2x3(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop148:
+loop192:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2119,11 +2516,11 @@ loop148:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip149
+	JEQ    skip193
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop150:
+loop194:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -2135,13 +2532,13 @@ loop150:
 	PREFETCHT1 64(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop150
+	JNZ        loop194
 
-skip149:
+skip193:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop151:
+loop195:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2153,7 +2550,7 @@ loop151:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop152:
+loop196:
 	PREFETCHT0   (R10)(R11*1)
 	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y7
@@ -2170,16 +2567,16 @@ loop152:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop152
+	JNZ          loop196
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop151
+	JNZ          loop195
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip153
+	JEQ          skip197
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop154:
+loop198:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2195,9 +2592,9 @@ loop154:
 	VFMADD231PD  64(R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop154
+	JNZ          loop198
 
-skip153:
+skip197:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2212,7 +2609,7 @@ skip153:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop148
+	JNZ     loop192
 	VZEROUPPER
 	RET
 
@@ -2225,7 +2622,7 @@ TEXT ·avx2Gemm2x4Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop155:
+loop199:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2235,11 +2632,11 @@ loop155:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip156
+	JEQ    skip200
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop157:
+loop201:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -2251,13 +2648,13 @@ loop157:
 	PREFETCHT1 64(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop157
+	JNZ        loop201
 
-skip156:
+skip200:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop158:
+loop202:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2269,7 +2666,7 @@ loop158:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop159:
+loop203:
 	PREFETCHT0   (R10)(R11*1)
 	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y9
@@ -2289,16 +2686,16 @@ loop159:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop159
+	JNZ          loop203
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop158
+	JNZ          loop202
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip160
+	JEQ          skip204
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop161:
+loop205:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2318,9 +2715,47 @@ loop161:
 	VFMADD231PD  Y9, Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop161
+	JNZ          loop205
 
-skip160:
+skip204:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip206
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other208
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVSD  X3, 96(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVUPD Y5, 32(SI)
+	VMOVUPD Y6, 64(SI)
+	VMOVSD  X7, 96(SI)
+	JMP     done207
+
+other208:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other209
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD Y1, 32(SI)
+	VMOVUPD Y2, 64(SI)
+	VMOVUPD X3, 96(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVUPD Y5, 32(SI)
+	VMOVUPD Y6, 64(SI)
+	VMOVUPD X7, 96(SI)
+	JMP     done207
+
+other209:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
@@ -2328,16 +2763,25 @@ skip160:
 	VMOVUPD    Y0, (SI)
 	VMOVUPD    Y1, 32(SI)
 	VMOVUPD    Y2, 64(SI)
-	VMASKMOVPD Y3, Y15, 96(SI)
+	VMOVUPD    X3, 96(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 112(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y4, (SI)
 	VMOVUPD    Y5, 32(SI)
 	VMOVUPD    Y6, 64(SI)
-	VMASKMOVPD Y7, Y15, 96(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop155
+	VMOVUPD    X7, 96(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
+	VMOVSD     X7, 112(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
+
+done207:
+skip206:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop199
 	VZEROUPPER
 	RET
 
@@ -2349,7 +2793,7 @@ TEXT ·avx2Gemm2x4(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop162:
+loop210:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2359,11 +2803,11 @@ loop162:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip163
+	JEQ    skip211
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop164:
+loop212:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -2375,13 +2819,13 @@ loop164:
 	PREFETCHT1 64(R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop164
+	JNZ        loop212
 
-skip163:
+skip211:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop165:
+loop213:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2393,7 +2837,7 @@ loop165:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop166:
+loop214:
 	PREFETCHT0   (R10)(R11*1)
 	PREFETCHT0   64(R10)(R11*1)
 	VMOVUPD      (R10), Y9
@@ -2413,16 +2857,16 @@ loop166:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop166
+	JNZ          loop214
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop165
+	JNZ          loop213
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip167
+	JEQ          skip215
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop168:
+loop216:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2440,9 +2884,9 @@ loop168:
 	VFMADD231PD  96(R8), Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop168
+	JNZ          loop216
 
-skip167:
+skip215:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2459,7 +2903,7 @@ skip167:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop162
+	JNZ     loop210
 	VZEROUPPER
 	RET
 
@@ -2472,16 +2916,16 @@ TEXT ·avx2Gemm3x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop169:
+loop217:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip170
+	JEQ    skip218
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop171:
+loop219:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -2493,13 +2937,13 @@ loop171:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop171
+	JNZ        loop219
 
-skip170:
+skip218:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop172:
+loop220:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2511,7 +2955,7 @@ loop172:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop173:
+loop221:
 	PREFETCHT0   (R10)(R11*1)
 	VMASKMOVPD   (R10), Y15, Y4
 	VBROADCASTSD (R8), Y3
@@ -2523,16 +2967,16 @@ loop173:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop173
+	JNZ          loop221
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop172
+	JNZ          loop220
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip174
+	JEQ          skip222
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop175:
+loop223:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2549,22 +2993,64 @@ loop175:
 	VFMADD231PD  Y4, Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop175
+	JNZ          loop223
 
-skip174:
+skip222:
+	CMPQ   gemmArgs_mask+0(AX), $0x00
+	JEQ    skip224
+	CMPQ   gemmArgs_mask+0(AX), $0x01
+	JNE    other226
+	MOVQ   gemmArgs_outStride+0(AX), SI
+	IMULQ  CX, SI
+	ADDQ   gemmArgs_out+0(AX), SI
+	ADDQ   DX, SI
+	VMOVSD X0, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X1, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X2, (SI)
+	JMP    done225
+
+other226:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other227
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD X0, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X1, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X2, (SI)
+	JMP     done225
+
+other227:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
-	VMASKMOVPD Y0, Y15, (SI)
+	VMOVUPD    X0, (SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y1, Y15, (SI)
+	VMOVUPD    X1, (SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 16(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y2, Y15, (SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop169
+	VMOVUPD    X2, (SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
+	VMOVSD     X2, 16(SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
+
+done225:
+skip224:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop217
 	VZEROUPPER
 	RET
 
@@ -2576,16 +3062,16 @@ TEXT ·avx2Gemm3x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop176:
+loop228:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip177
+	JEQ    skip229
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop178:
+loop230:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -2597,13 +3083,13 @@ loop178:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop178
+	JNZ        loop230
 
-skip177:
+skip229:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop179:
+loop231:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2615,7 +3101,7 @@ loop179:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop180:
+loop232:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y4
 	VBROADCASTSD (R8), Y3
@@ -2627,16 +3113,16 @@ loop180:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop180
+	JNZ          loop232
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop179
+	JNZ          loop231
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip181
+	JEQ          skip233
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop182:
+loop234:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y3
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2650,9 +3136,9 @@ loop182:
 	VFMADD231PD  (R8), Y3, Y2
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop182
+	JNZ          loop234
 
-skip181:
+skip233:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2665,7 +3151,7 @@ skip181:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop176
+	JNZ     loop228
 	VZEROUPPER
 	RET
 
@@ -2678,7 +3164,7 @@ TEXT ·avx2Gemm3x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop183:
+loop235:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2686,11 +3172,11 @@ loop183:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip184
+	JEQ    skip236
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop185:
+loop237:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -2702,13 +3188,13 @@ loop185:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop185
+	JNZ        loop237
 
-skip184:
+skip236:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop186:
+loop238:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2720,7 +3206,7 @@ loop186:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop187:
+loop239:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y7
 	VMASKMOVPD   32(R10), Y15, Y8
@@ -2736,16 +3222,16 @@ loop187:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop187
+	JNZ          loop239
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop186
+	JNZ          loop238
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip188
+	JEQ          skip240
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop189:
+loop241:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2765,25 +3251,73 @@ loop189:
 	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop189
+	JNZ          loop241
 
-skip188:
+skip240:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip242
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other244
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVSD  X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVSD  X3, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVSD  X5, 32(SI)
+	JMP     done243
+
+other244:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other245
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVUPD X3, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVUPD X5, 32(SI)
+	JMP     done243
+
+other245:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
-	VMASKMOVPD Y1, Y15, 32(SI)
+	VMOVUPD    X1, 32(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 48(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y2, (SI)
-	VMASKMOVPD Y3, Y15, 32(SI)
+	VMOVUPD    X3, 32(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 48(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y4, (SI)
-	VMASKMOVPD Y5, Y15, 32(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop183
+	VMOVUPD    X5, 32(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+	VMOVSD     X5, 48(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+
+done243:
+skip242:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop235
 	VZEROUPPER
 	RET
 
@@ -2795,7 +3329,7 @@ TEXT ·avx2Gemm3x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop190:
+loop246:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2803,11 +3337,11 @@ loop190:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip191
+	JEQ    skip247
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop192:
+loop248:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -2819,13 +3353,13 @@ loop192:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop192
+	JNZ        loop248
 
-skip191:
+skip247:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop193:
+loop249:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2837,7 +3371,7 @@ loop193:
 	MOVQ  gemmProduct_bRow+0(SI), R13
 	MOVQ  gemmProduct_depth+0(SI), R14
 
-loop194:
+loop250:
 	PREFETCHT0   (R10)(R11*1)
 	VMOVUPD      (R10), Y7
 	VMOVUPD      32(R10), Y8
@@ -2853,16 +3387,16 @@ loop194:
 	ADDQ         R12, R8
 	ADDQ         R13, R10
 	DECQ         R14
-	JNZ          loop194
+	JNZ          loop250
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop193
+	JNZ          loop249
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip195
+	JEQ          skip251
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop196:
+loop252:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2879,9 +3413,9 @@ loop196:
 	VFMADD231PD  32(R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop196
+	JNZ          loop252
 
-skip195:
+skip251:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -2897,7 +3431,7 @@ skip195:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop190
+	JNZ     loop246
 	VZEROUPPER
 	RET
 
@@ -2910,17 +3444,17 @@ TEXT ·avx2Gemm4x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop197:
+loop253:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip198
+	JEQ    skip254
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop199:
+loop255:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -2934,13 +3468,13 @@ loop199:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop199
+	JNZ        loop255
 
-skip198:
+skip254:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop200:
+loop256:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -2953,7 +3487,7 @@ loop200:
 	MOVQ  gemmProduct_bRow+0(SI), R14
 	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop201:
+loop257:
 	PREFETCHT0   (R11)(R12*1)
 	VMASKMOVPD   (R11), Y15, Y5
 	VBROADCASTSD (R8), Y4
@@ -2967,16 +3501,16 @@ loop201:
 	ADDQ         R13, R8
 	ADDQ         R14, R11
 	DECQ         R15
-	JNZ          loop201
+	JNZ          loop257
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop200
+	JNZ          loop256
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip202
+	JEQ          skip258
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop203:
+loop259:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -2996,24 +3530,73 @@ loop203:
 	VFMADD231PD  Y5, Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop203
+	JNZ          loop259
 
-skip202:
+skip258:
+	CMPQ   gemmArgs_mask+0(AX), $0x00
+	JEQ    skip260
+	CMPQ   gemmArgs_mask+0(AX), $0x01
+	JNE    other262
+	MOVQ   gemmArgs_outStride+0(AX), SI
+	IMULQ  CX, SI
+	ADDQ   gemmArgs_out+0(AX), SI
+	ADDQ   DX, SI
+	VMOVSD X0, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X1, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X2, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X3, (SI)
+	JMP    done261
+
+other262:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other263
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD X0, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X1, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X2, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X3, (SI)
+	JMP     done261
+
+other263:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
-	VMASKMOVPD Y0, Y15, (SI)
+	VMOVUPD    X0, (SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y1, Y15, (SI)
+	VMOVUPD    X1, (SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 16(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y2, Y15, (SI)
+	VMOVUPD    X2, (SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
+	VMOVSD     X2, 16(SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y3, Y15, (SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop197
+	VMOVUPD    X3, (SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 16(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+
+done261:
+skip260:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop253
 	VZEROUPPER
 	RET
 
@@ -3025,17 +3608,17 @@ TEXT ·avx2Gemm4x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop204:
+loop264:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip205
+	JEQ    skip265
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop206:
+loop266:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -3049,13 +3632,13 @@ loop206:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop206
+	JNZ        loop266
 
-skip205:
+skip265:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop207:
+loop267:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3068,7 +3651,7 @@ loop207:
 	MOVQ  gemmProduct_bRow+0(SI), R14
 	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop208:
+loop268:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y5
 	VBROADCASTSD (R8), Y4
@@ -3082,16 +3665,16 @@ loop208:
 	ADDQ         R13, R8
 	ADDQ         R14, R11
 	DECQ         R15
-	JNZ          loop208
+	JNZ          loop268
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop207
+	JNZ          loop267
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip209
+	JEQ          skip269
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop210:
+loop270:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y4
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3107,9 +3690,9 @@ loop210:
 	VFMADD231PD  (R8), Y4, Y3
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop210
+	JNZ          loop270
 
-skip209:
+skip269:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -3124,7 +3707,7 @@ skip209:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop204
+	JNZ     loop264
 	VZEROUPPER
 	RET
 
@@ -3137,7 +3720,7 @@ TEXT ·avx2Gemm4x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop211:
+loop271:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3147,11 +3730,11 @@ loop211:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip212
+	JEQ    skip272
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop213:
+loop273:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -3165,13 +3748,13 @@ loop213:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop213
+	JNZ        loop273
 
-skip212:
+skip272:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop214:
+loop274:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3184,7 +3767,7 @@ loop214:
 	MOVQ  gemmProduct_bRow+0(SI), R14
 	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop215:
+loop275:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y9
 	VMASKMOVPD   32(R11), Y15, Y10
@@ -3203,16 +3786,16 @@ loop215:
 	ADDQ         R13, R8
 	ADDQ         R14, R11
 	DECQ         R15
-	JNZ          loop215
+	JNZ          loop275
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop214
+	JNZ          loop274
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip216
+	JEQ          skip276
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop217:
+loop277:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3236,28 +3819,85 @@ loop217:
 	VFMADD231PD  Y9, Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop217
+	JNZ          loop277
 
-skip216:
+skip276:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip278
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other280
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVSD  X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVSD  X3, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVSD  X5, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y6, (SI)
+	VMOVSD  X7, 32(SI)
+	JMP     done279
+
+other280:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other281
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVUPD X3, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVUPD X5, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y6, (SI)
+	VMOVUPD X7, 32(SI)
+	JMP     done279
+
+other281:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
-	VMASKMOVPD Y1, Y15, 32(SI)
+	VMOVUPD    X1, 32(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 48(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y2, (SI)
-	VMASKMOVPD Y3, Y15, 32(SI)
+	VMOVUPD    X3, 32(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 48(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y4, (SI)
-	VMASKMOVPD Y5, Y15, 32(SI)
+	VMOVUPD    X5, 32(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+	VMOVSD     X5, 48(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y6, (SI)
-	VMASKMOVPD Y7, Y15, 32(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop211
+	VMOVUPD    X7, 32(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
+	VMOVSD     X7, 48(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
+
+done279:
+skip278:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop271
 	VZEROUPPER
 	RET
 
@@ -3269,7 +3909,7 @@ TEXT ·avx2Gemm4x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop218:
+loop282:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3279,11 +3919,11 @@ loop218:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip219
+	JEQ    skip283
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop220:
+loop284:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -3297,13 +3937,13 @@ loop220:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop220
+	JNZ        loop284
 
-skip219:
+skip283:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop221:
+loop285:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3316,7 +3956,7 @@ loop221:
 	MOVQ  gemmProduct_bRow+0(SI), R14
 	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop222:
+loop286:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y9
 	VMOVUPD      32(R11), Y10
@@ -3335,16 +3975,16 @@ loop222:
 	ADDQ         R13, R8
 	ADDQ         R14, R11
 	DECQ         R15
-	JNZ          loop222
+	JNZ          loop286
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop221
+	JNZ          loop285
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip223
+	JEQ          skip287
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop224:
+loop288:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y8
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3364,9 +4004,9 @@ loop224:
 	VFMADD231PD  32(R8), Y8, Y7
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop224
+	JNZ          loop288
 
-skip223:
+skip287:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -3385,7 +4025,7 @@ skip223:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop218
+	JNZ     loop282
 	VZEROUPPER
 	RET
 
@@ -3398,18 +4038,18 @@ TEXT ·avx2Gemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop225:
+loop289:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip226
+	JEQ    skip290
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop227:
+loop291:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -3425,13 +4065,13 @@ loop227:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop227
+	JNZ        loop291
 
-skip226:
+skip290:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop228:
+loop292:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3444,7 +4084,7 @@ loop228:
 	MOVQ  gemmProduct_bRow+0(SI), R14
 	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop229:
+loop293:
 	PREFETCHT0   (R11)(R12*1)
 	VMASKMOVPD   (R11), Y15, Y6
 	VBROADCASTSD (R8), Y5
@@ -3460,16 +4100,16 @@ loop229:
 	ADDQ         R13, R8
 	ADDQ         R14, R11
 	DECQ         R15
-	JNZ          loop229
+	JNZ          loop293
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop228
+	JNZ          loop292
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip230
+	JEQ          skip294
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop231:
+loop295:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3492,26 +4132,82 @@ loop231:
 	VFMADD231PD  Y6, Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop231
+	JNZ          loop295
 
-skip230:
+skip294:
+	CMPQ   gemmArgs_mask+0(AX), $0x00
+	JEQ    skip296
+	CMPQ   gemmArgs_mask+0(AX), $0x01
+	JNE    other298
+	MOVQ   gemmArgs_outStride+0(AX), SI
+	IMULQ  CX, SI
+	ADDQ   gemmArgs_out+0(AX), SI
+	ADDQ   DX, SI
+	VMOVSD X0, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X1, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X2, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X3, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X4, (SI)
+	JMP    done297
+
+other298:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other299
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD X0, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X1, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X2, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X3, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X4, (SI)
+	JMP     done297
+
+other299:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
-	VMASKMOVPD Y0, Y15, (SI)
+	VMOVUPD    X0, (SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y1, Y15, (SI)
+	VMOVUPD    X1, (SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 16(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y2, Y15, (SI)
+	VMOVUPD    X2, (SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
+	VMOVSD     X2, 16(SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y3, Y15, (SI)
+	VMOVUPD    X3, (SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 16(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y4, Y15, (SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop225
+	VMOVUPD    X4, (SI)
+	VPERM2F128 $0x01, Y4, Y4, Y4
+	VMOVSD     X4, 16(SI)
+	VPERM2F128 $0x01, Y4, Y4, Y4
+
+done297:
+skip296:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop289
 	VZEROUPPER
 	RET
 
@@ -3523,18 +4219,18 @@ TEXT ·avx2Gemm5x1(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop232:
+loop300:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip233
+	JEQ    skip301
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop234:
+loop302:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -3550,13 +4246,13 @@ loop234:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop234
+	JNZ        loop302
 
-skip233:
+skip301:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop235:
+loop303:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3569,7 +4265,7 @@ loop235:
 	MOVQ  gemmProduct_bRow+0(SI), R14
 	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop236:
+loop304:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y6
 	VBROADCASTSD (R8), Y5
@@ -3585,16 +4281,16 @@ loop236:
 	ADDQ         R13, R8
 	ADDQ         R14, R11
 	DECQ         R15
-	JNZ          loop236
+	JNZ          loop304
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop235
+	JNZ          loop303
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip237
+	JEQ          skip305
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop238:
+loop306:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y5
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3612,9 +4308,9 @@ loop238:
 	VFMADD231PD  (R8), Y5, Y4
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop238
+	JNZ          loop306
 
-skip237:
+skip305:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -3631,7 +4327,7 @@ skip237:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop232
+	JNZ     loop300
 	VZEROUPPER
 	RET
 
@@ -3644,7 +4340,7 @@ TEXT ·avx2Gemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop239:
+loop307:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3656,11 +4352,11 @@ loop239:
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip240
+	JEQ    skip308
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop241:
+loop309:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -3676,13 +4372,13 @@ loop241:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop241
+	JNZ        loop309
 
-skip240:
+skip308:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop242:
+loop310:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3695,7 +4391,7 @@ loop242:
 	MOVQ  gemmProduct_bRow+0(SI), R14
 	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop243:
+loop311:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y11
 	VMASKMOVPD   32(R11), Y15, Y12
@@ -3717,16 +4413,16 @@ loop243:
 	ADDQ         R13, R8
 	ADDQ         R14, R11
 	DECQ         R15
-	JNZ          loop243
+	JNZ          loop311
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop242
+	JNZ          loop310
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip244
+	JEQ          skip312
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop245:
+loop313:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y10
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3754,31 +4450,97 @@ loop245:
 	VFMADD231PD  Y11, Y10, Y9
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop245
+	JNZ          loop313
 
-skip244:
+skip312:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip314
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other316
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVSD  X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVSD  X3, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVSD  X5, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y6, (SI)
+	VMOVSD  X7, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y8, (SI)
+	VMOVSD  X9, 32(SI)
+	JMP     done315
+
+other316:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other317
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVUPD X3, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVUPD X5, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y6, (SI)
+	VMOVUPD X7, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y8, (SI)
+	VMOVUPD X9, 32(SI)
+	JMP     done315
+
+other317:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
-	VMASKMOVPD Y1, Y15, 32(SI)
+	VMOVUPD    X1, 32(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 48(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y2, (SI)
-	VMASKMOVPD Y3, Y15, 32(SI)
+	VMOVUPD    X3, 32(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 48(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y4, (SI)
-	VMASKMOVPD Y5, Y15, 32(SI)
+	VMOVUPD    X5, 32(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+	VMOVSD     X5, 48(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y6, (SI)
-	VMASKMOVPD Y7, Y15, 32(SI)
+	VMOVUPD    X7, 32(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
+	VMOVSD     X7, 48(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y8, (SI)
-	VMASKMOVPD Y9, Y15, 32(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop239
+	VMOVUPD    X9, 32(SI)
+	VPERM2F128 $0x01, Y9, Y9, Y9
+	VMOVSD     X9, 48(SI)
+	VPERM2F128 $0x01, Y9, Y9, Y9
+
+done315:
+skip314:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop307
 	VZEROUPPER
 	RET
 
@@ -3790,7 +4552,7 @@ TEXT ·avx2Gemm5x2(SB), NOSPLIT, $0-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop246:
+loop318:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3802,11 +4564,11 @@ loop246:
 	VXORPD Y8, Y8, Y8
 	VXORPD Y9, Y9, Y9
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip247
+	JEQ    skip319
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop248:
+loop320:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -3822,13 +4584,13 @@ loop248:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop248
+	JNZ        loop320
 
-skip247:
+skip319:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop249:
+loop321:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3841,7 +4603,7 @@ loop249:
 	MOVQ  gemmProduct_bRow+0(SI), R14
 	MOVQ  gemmProduct_depth+0(SI), R15
 
-loop250:
+loop322:
 	PREFETCHT0   (R11)(R12*1)
 	VMOVUPD      (R11), Y11
 	VMOVUPD      32(R11), Y12
@@ -3863,16 +4625,16 @@ loop250:
 	ADDQ         R13, R8
 	ADDQ         R14, R11
 	DECQ         R15
-	JNZ          loop250
+	JNZ          loop322
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop249
+	JNZ          loop321
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip251
+	JEQ          skip323
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop252:
+loop324:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y10
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -3895,9 +4657,9 @@ loop252:
 	VFMADD231PD  32(R8), Y10, Y9
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop252
+	JNZ          loop324
 
-skip251:
+skip323:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -3919,7 +4681,7 @@ skip251:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop246
+	JNZ     loop318
 	VZEROUPPER
 	RET
 
@@ -3932,7 +4694,7 @@ TEXT ·avx2Gemm6x1Masked(SB), NOSPLIT, $8-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop253:
+loop325:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3940,11 +4702,11 @@ loop253:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip254
+	JEQ    skip326
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop255:
+loop327:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -3962,13 +4724,13 @@ loop255:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop255
+	JNZ        loop327
 
-skip254:
+skip326:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop256:
+loop328:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -3982,7 +4744,7 @@ loop256:
 	MOVQ  gemmProduct_bRow+0(SI), R15
 	MOVQ  gemmProduct_depth+0(SI), BP
 
-loop257:
+loop329:
 	PREFETCHT0   (R12)(R13*1)
 	VMASKMOVPD   (R12), Y15, Y7
 	VBROADCASTSD (R8), Y6
@@ -4000,16 +4762,16 @@ loop257:
 	ADDQ         R14, R8
 	ADDQ         R15, R12
 	DECQ         BP
-	JNZ          loop257
+	JNZ          loop329
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop256
+	JNZ          loop328
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip258
+	JEQ          skip330
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop259:
+loop331:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -4035,28 +4797,91 @@ loop259:
 	VFMADD231PD  Y7, Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop259
+	JNZ          loop331
 
-skip258:
+skip330:
+	CMPQ   gemmArgs_mask+0(AX), $0x00
+	JEQ    skip332
+	CMPQ   gemmArgs_mask+0(AX), $0x01
+	JNE    other334
+	MOVQ   gemmArgs_outStride+0(AX), SI
+	IMULQ  CX, SI
+	ADDQ   gemmArgs_out+0(AX), SI
+	ADDQ   DX, SI
+	VMOVSD X0, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X1, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X2, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X3, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X4, (SI)
+	ADDQ   gemmArgs_outStride+0(AX), SI
+	VMOVSD X5, (SI)
+	JMP    done333
+
+other334:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other335
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD X0, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X1, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X2, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X3, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X4, (SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD X5, (SI)
+	JMP     done333
+
+other335:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
-	VMASKMOVPD Y0, Y15, (SI)
+	VMOVUPD    X0, (SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(SI)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y1, Y15, (SI)
+	VMOVUPD    X1, (SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 16(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y2, Y15, (SI)
+	VMOVUPD    X2, (SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
+	VMOVSD     X2, 16(SI)
+	VPERM2F128 $0x01, Y2, Y2, Y2
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y3, Y15, (SI)
+	VMOVUPD    X3, (SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 16(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y4, Y15, (SI)
+	VMOVUPD    X4, (SI)
+	VPERM2F128 $0x01, Y4, Y4, Y4
+	VMOVSD     X4, 16(SI)
+	VPERM2F128 $0x01, Y4, Y4, Y4
 	ADDQ       gemmArgs_outStride+0(AX), SI
-	VMASKMOVPD Y5, Y15, (SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop253
+	VMOVUPD    X5, (SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+	VMOVSD     X5, 16(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+
+done333:
+skip332:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop325
 	VZEROUPPER
 	RET
 
@@ -4068,7 +4893,7 @@ TEXT ·avx2Gemm6x1(SB), NOSPLIT, $8-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop260:
+loop336:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -4076,11 +4901,11 @@ loop260:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip261
+	JEQ    skip337
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop262:
+loop338:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -4098,13 +4923,13 @@ loop262:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop262
+	JNZ        loop338
 
-skip261:
+skip337:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop263:
+loop339:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -4118,7 +4943,7 @@ loop263:
 	MOVQ  gemmProduct_bRow+0(SI), R15
 	MOVQ  gemmProduct_depth+0(SI), BP
 
-loop264:
+loop340:
 	PREFETCHT0   (R12)(R13*1)
 	VMOVUPD      (R12), Y7
 	VBROADCASTSD (R8), Y6
@@ -4136,16 +4961,16 @@ loop264:
 	ADDQ         R14, R8
 	ADDQ         R15, R12
 	DECQ         BP
-	JNZ          loop264
+	JNZ          loop340
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop263
+	JNZ          loop339
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip265
+	JEQ          skip341
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop266:
+loop342:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y6
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -4165,9 +4990,9 @@ loop266:
 	VFMADD231PD  (R8), Y6, Y5
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop266
+	JNZ          loop342
 
-skip265:
+skip341:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -4186,7 +5011,7 @@ skip265:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop260
+	JNZ     loop336
 	VZEROUPPER
 	RET
 
@@ -4199,7 +5024,7 @@ TEXT ·avx2Gemm6x2Masked(SB), NOSPLIT, $8-8
 	MOVQ    gemmArgs_col+0(AX), DX
 	MOVQ    gemmArgs_tiles+0(AX), BX
 
-loop267:
+loop343:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -4213,11 +5038,11 @@ loop267:
 	VXORPD Y10, Y10, Y10
 	VXORPD Y11, Y11, Y11
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip268
+	JEQ    skip344
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop269:
+loop345:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -4235,13 +5060,13 @@ loop269:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop269
+	JNZ        loop345
 
-skip268:
+skip344:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop270:
+loop346:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -4255,7 +5080,7 @@ loop270:
 	MOVQ  gemmProduct_bRow+0(SI), R15
 	MOVQ  gemmProduct_depth+0(SI), BP
 
-loop271:
+loop347:
 	PREFETCHT0   (R12)(R13*1)
 	VMOVUPD      (R12), Y13
 	VMASKMOVPD   32(R12), Y15, Y14
@@ -4280,16 +5105,16 @@ loop271:
 	ADDQ         R14, R8
 	ADDQ         R15, R12
 	DECQ         BP
-	JNZ          loop271
+	JNZ          loop347
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop270
+	JNZ          loop346
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip272
+	JEQ          skip348
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop273:
+loop349:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y12
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -4321,34 +5146,109 @@ loop273:
 	VFMADD231PD  Y13, Y12, Y11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop273
+	JNZ          loop349
 
-skip272:
+skip348:
+	CMPQ    gemmArgs_mask+0(AX), $0x00
+	JEQ     skip350
+	CMPQ    gemmArgs_mask+0(AX), $0x01
+	JNE     other352
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVSD  X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVSD  X3, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVSD  X5, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y6, (SI)
+	VMOVSD  X7, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y8, (SI)
+	VMOVSD  X9, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y10, (SI)
+	VMOVSD  X11, 32(SI)
+	JMP     done351
+
+other352:
+	CMPQ    gemmArgs_mask+0(AX), $0x03
+	JNE     other353
+	MOVQ    gemmArgs_outStride+0(AX), SI
+	IMULQ   CX, SI
+	ADDQ    gemmArgs_out+0(AX), SI
+	ADDQ    DX, SI
+	VMOVUPD Y0, (SI)
+	VMOVUPD X1, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y2, (SI)
+	VMOVUPD X3, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y4, (SI)
+	VMOVUPD X5, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y6, (SI)
+	VMOVUPD X7, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y8, (SI)
+	VMOVUPD X9, 32(SI)
+	ADDQ    gemmArgs_outStride+0(AX), SI
+	VMOVUPD Y10, (SI)
+	VMOVUPD X11, 32(SI)
+	JMP     done351
+
+other353:
 	MOVQ       gemmArgs_outStride+0(AX), SI
 	IMULQ      CX, SI
 	ADDQ       gemmArgs_out+0(AX), SI
 	ADDQ       DX, SI
 	VMOVUPD    Y0, (SI)
-	VMASKMOVPD Y1, Y15, 32(SI)
+	VMOVUPD    X1, 32(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
+	VMOVSD     X1, 48(SI)
+	VPERM2F128 $0x01, Y1, Y1, Y1
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y2, (SI)
-	VMASKMOVPD Y3, Y15, 32(SI)
+	VMOVUPD    X3, 32(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
+	VMOVSD     X3, 48(SI)
+	VPERM2F128 $0x01, Y3, Y3, Y3
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y4, (SI)
-	VMASKMOVPD Y5, Y15, 32(SI)
+	VMOVUPD    X5, 32(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
+	VMOVSD     X5, 48(SI)
+	VPERM2F128 $0x01, Y5, Y5, Y5
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y6, (SI)
-	VMASKMOVPD Y7, Y15, 32(SI)
+	VMOVUPD    X7, 32(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
+	VMOVSD     X7, 48(SI)
+	VPERM2F128 $0x01, Y7, Y7, Y7
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y8, (SI)
-	VMASKMOVPD Y9, Y15, 32(SI)
+	VMOVUPD    X9, 32(SI)
+	VPERM2F128 $0x01, Y9, Y9, Y9
+	VMOVSD     X9, 48(SI)
+	VPERM2F128 $0x01, Y9, Y9, Y9
 	ADDQ       gemmArgs_outStride+0(AX), SI
 	VMOVUPD    Y10, (SI)
-	VMASKMOVPD Y11, Y15, 32(SI)
-	ADDQ       gemmArgs_rowStep+0(AX), CX
-	ADDQ       gemmArgs_colStep+0(AX), DX
-	DECQ       BX
-	JNZ        loop267
+	VMOVUPD    X11, 32(SI)
+	VPERM2F128 $0x01, Y11, Y11, Y11
+	VMOVSD     X11, 48(SI)
+	VPERM2F128 $0x01, Y11, Y11, Y11
+
+done351:
+skip350:
+	ADDQ gemmArgs_rowStep+0(AX), CX
+	ADDQ gemmArgs_colStep+0(AX), DX
+	DECQ BX
+	JNZ  loop343
 	VZEROUPPER
 	RET
 
@@ -4360,7 +5260,7 @@ TEXT ·avx2Gemm6x2(SB), NOSPLIT, $8-8
 	MOVQ gemmArgs_col+0(AX), DX
 	MOVQ gemmArgs_tiles+0(AX), BX
 
-loop274:
+loop354:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -4374,11 +5274,11 @@ loop274:
 	VXORPD Y10, Y10, Y10
 	VXORPD Y11, Y11, Y11
 	CMPQ   gemmArgs_distant+8(AX), $0x00
-	JEQ    skip275
+	JEQ    skip355
 	MOVQ   gemmArgs_distant+0(AX), SI
 	MOVQ   gemmArgs_distant+8(AX), DI
 
-loop276:
+loop356:
 	MOVQ       gemmAddend_stride+0(SI), R8
 	IMULQ      CX, R8
 	ADDQ       gemmAddend_data+0(SI), R8
@@ -4396,13 +5296,13 @@ loop276:
 	PREFETCHT1 (R8)
 	LEAQ       gemmAddend__size+0(SI), SI
 	DECQ       DI
-	JNZ        loop276
+	JNZ        loop356
 
-skip275:
+skip355:
 	MOVQ gemmArgs_products+0(AX), SI
 	MOVQ gemmArgs_products+8(AX), DI
 
-loop277:
+loop357:
 	MOVQ  gemmProduct_aRow+0(SI), R8
 	IMULQ CX, R8
 	ADDQ  gemmProduct_a+0(SI), R8
@@ -4416,7 +5316,7 @@ loop277:
 	MOVQ  gemmProduct_bRow+0(SI), R15
 	MOVQ  gemmProduct_depth+0(SI), BP
 
-loop278:
+loop358:
 	PREFETCHT0   (R12)(R13*1)
 	VMOVUPD      (R12), Y13
 	VMOVUPD      32(R12), Y14
@@ -4441,16 +5341,16 @@ loop278:
 	ADDQ         R14, R8
 	ADDQ         R15, R12
 	DECQ         BP
-	JNZ          loop278
+	JNZ          loop358
 	LEAQ         gemmProduct__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop277
+	JNZ          loop357
 	CMPQ         gemmArgs_addends+8(AX), $0x00
-	JEQ          skip279
+	JEQ          skip359
 	MOVQ         gemmArgs_addends+0(AX), SI
 	MOVQ         gemmArgs_addends+8(AX), DI
 
-loop280:
+loop360:
 	MOVQ         gemmAddend_scale+0(SI), R8
 	VBROADCASTSD (R8), Y12
 	MOVQ         gemmAddend_stride+0(SI), R8
@@ -4476,9 +5376,9 @@ loop280:
 	VFMADD231PD  32(R8), Y12, Y11
 	LEAQ         gemmAddend__size+0(SI), SI
 	DECQ         DI
-	JNZ          loop280
+	JNZ          loop360
 
-skip279:
+skip359:
 	MOVQ    gemmArgs_outStride+0(AX), SI
 	IMULQ   CX, SI
 	ADDQ    gemmArgs_out+0(AX), SI
@@ -4503,7 +5403,7 @@ skip279:
 	ADDQ    gemmArgs_rowStep+0(AX), CX
 	ADDQ    gemmArgs_colStep+0(AX), DX
 	DECQ    BX
-	JNZ     loop274
+	JNZ     loop354
 	VZEROUPPER
 	RET
 
@@ -4516,32 +5416,32 @@ TEXT ·avx2Dots1x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop281:
+loop361:
 	VXORPD Y6, Y6, Y6
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip282
+	JEQ    skip362
 	MOVQ   dotsArgs_vectors+0(AX), R9
 
-loop283:
+loop363:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R9
-	JNZ         loop283
+	JNZ         loop363
 
-skip282:
+skip362:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip284
+	JEQ         skip364
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
 	VFMADD231PD Y0, Y4, Y6
 
-skip284:
+skip364:
 	MOVQ         CX, DI
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4552,7 +5452,7 @@ skip284:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop281
+	JNZ          loop361
 	VZEROUPPER
 	RET
 
@@ -4565,17 +5465,17 @@ TEXT ·avx2Dots1x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop285:
+loop365:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip286
+	JEQ    skip366
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop287:
+loop367:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -4584,11 +5484,11 @@ loop287:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop287
+	JNZ         loop367
 
-skip286:
+skip366:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip288
+	JEQ         skip368
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -4596,7 +5496,7 @@ skip286:
 	VMASKMOVPD  (R8)(R9*1), Y5, Y4
 	VFMADD231PD Y0, Y4, Y7
 
-skip288:
+skip368:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4607,7 +5507,7 @@ skip288:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop285
+	JNZ          loop365
 	VZEROUPPER
 	RET
 
@@ -4620,7 +5520,7 @@ TEXT ·avx2Dots1x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop289:
+loop369:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -4628,10 +5528,10 @@ loop289:
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip290
+	JEQ    skip370
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop291:
+loop371:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -4642,11 +5542,11 @@ loop291:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop291
+	JNZ         loop371
 
-skip290:
+skip370:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip292
+	JEQ         skip372
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -4656,7 +5556,7 @@ skip290:
 	VMASKMOVPD  (R8)(R9*2), Y5, Y4
 	VFMADD231PD Y0, Y4, Y8
 
-skip292:
+skip372:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4671,7 +5571,7 @@ skip292:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop289
+	JNZ          loop369
 	VZEROUPPER
 	RET
 
@@ -4684,7 +5584,7 @@ TEXT ·avx2Dots1x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop293:
+loop373:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -4694,10 +5594,10 @@ loop293:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip294
+	JEQ    skip374
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop295:
+loop375:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -4710,11 +5610,11 @@ loop295:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop295
+	JNZ         loop375
 
-skip294:
+skip374:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip296
+	JEQ         skip376
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -4726,7 +5626,7 @@ skip294:
 	VMASKMOVPD  (R8)(R10*1), Y5, Y4
 	VFMADD231PD Y0, Y4, Y9
 
-skip296:
+skip376:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4741,7 +5641,7 @@ skip296:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop293
+	JNZ          loop373
 	VZEROUPPER
 	RET
 
@@ -4754,7 +5654,7 @@ TEXT ·avx2Dots1x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop297:
+loop377:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -4765,10 +5665,10 @@ loop297:
 	MOVQ   dotsArgs_bStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip298
+	JEQ    skip378
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop299:
+loop379:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y4
 	VFMADD231PD Y0, Y4, Y6
@@ -4783,11 +5683,11 @@ loop299:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop299
+	JNZ         loop379
 
-skip298:
+skip378:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip300
+	JEQ         skip380
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (R8), Y5, Y4
@@ -4801,7 +5701,7 @@ skip298:
 	VMASKMOVPD  (R8)(R9*4), Y5, Y4
 	VFMADD231PD Y0, Y4, Y10
 
-skip300:
+skip380:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4820,7 +5720,7 @@ skip300:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop297
+	JNZ          loop377
 	VZEROUPPER
 	RET
 
@@ -4833,17 +5733,17 @@ TEXT ·avx2Dots2x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop301:
+loop381:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip302
+	JEQ    skip382
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop303:
+loop383:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -4852,11 +5752,11 @@ loop303:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop303
+	JNZ         loop383
 
-skip302:
+skip382:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip304
+	JEQ         skip384
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -4864,7 +5764,7 @@ skip302:
 	VFMADD231PD Y0, Y4, Y6
 	VFMADD231PD Y1, Y4, Y7
 
-skip304:
+skip384:
 	MOVQ         CX, DI
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4880,7 +5780,7 @@ skip304:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop301
+	JNZ          loop381
 	VZEROUPPER
 	RET
 
@@ -4893,7 +5793,7 @@ TEXT ·avx2Dots2x2(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop305:
+loop385:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -4903,10 +5803,10 @@ loop305:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip306
+	JEQ    skip386
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop307:
+loop387:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -4918,11 +5818,11 @@ loop307:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop307
+	JNZ         loop387
 
-skip306:
+skip386:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip308
+	JEQ         skip388
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -4933,7 +5833,7 @@ skip306:
 	VFMADD231PD Y0, Y4, Y7
 	VFMADD231PD Y1, Y4, Y9
 
-skip308:
+skip388:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -4949,7 +5849,7 @@ skip308:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop305
+	JNZ          loop385
 	VZEROUPPER
 	RET
 
@@ -4962,7 +5862,7 @@ TEXT ·avx2Dots2x3(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop309:
+loop389:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -4974,10 +5874,10 @@ loop309:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip310
+	JEQ    skip390
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop311:
+loop391:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -4992,11 +5892,11 @@ loop311:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop311
+	JNZ         loop391
 
-skip310:
+skip390:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip312
+	JEQ         skip392
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -5010,7 +5910,7 @@ skip310:
 	VFMADD231PD Y0, Y4, Y8
 	VFMADD231PD Y1, Y4, Y11
 
-skip312:
+skip392:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -5034,7 +5934,7 @@ skip312:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop309
+	JNZ          loop389
 	VZEROUPPER
 	RET
 
@@ -5047,7 +5947,7 @@ TEXT ·avx2Dots2x4(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop313:
+loop393:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -5062,10 +5962,10 @@ loop313:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip314
+	JEQ    skip394
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop315:
+loop395:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -5083,11 +5983,11 @@ loop315:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R12
-	JNZ         loop315
+	JNZ         loop395
 
-skip314:
+skip394:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip316
+	JEQ         skip396
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -5104,7 +6004,7 @@ skip314:
 	VFMADD231PD Y0, Y4, Y9
 	VFMADD231PD Y1, Y4, Y13
 
-skip316:
+skip396:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -5128,7 +6028,7 @@ skip316:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop313
+	JNZ          loop393
 	VZEROUPPER
 	RET
 
@@ -5141,7 +6041,7 @@ TEXT ·avx2Dots2x5(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop317:
+loop397:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -5158,10 +6058,10 @@ loop317:
 	MOVQ   dotsArgs_bStride+0(AX), R10
 	LEAQ   (R10)(R10*2), R11
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip318
+	JEQ    skip398
 	MOVQ   dotsArgs_vectors+0(AX), R12
 
-loop319:
+loop399:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (R8), Y4
@@ -5182,11 +6082,11 @@ loop319:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R12
-	JNZ         loop319
+	JNZ         loop399
 
-skip318:
+skip398:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip320
+	JEQ         skip400
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -5206,7 +6106,7 @@ skip318:
 	VFMADD231PD Y0, Y4, Y10
 	VFMADD231PD Y1, Y4, Y15
 
-skip320:
+skip400:
 	MOVQ         CX, DI
 	VHADDPD      Y7, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -5238,7 +6138,7 @@ skip320:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop317
+	JNZ          loop397
 	VZEROUPPER
 	RET
 
@@ -5251,7 +6151,7 @@ TEXT ·avx2Dots3x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop321:
+loop401:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -5259,10 +6159,10 @@ loop321:
 	MOVQ   BX, R8
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip322
+	JEQ    skip402
 	MOVQ   dotsArgs_vectors+0(AX), R10
 
-loop323:
+loop403:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (DI)(R9*2), Y2
@@ -5273,11 +6173,11 @@ loop323:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R10
-	JNZ         loop323
+	JNZ         loop403
 
-skip322:
+skip402:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip324
+	JEQ         skip404
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -5287,7 +6187,7 @@ skip322:
 	VFMADD231PD Y1, Y4, Y7
 	VFMADD231PD Y2, Y4, Y8
 
-skip324:
+skip404:
 	MOVQ         CX, DI
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -5308,7 +6208,7 @@ skip324:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop321
+	JNZ          loop401
 	VZEROUPPER
 	RET
 
@@ -5321,7 +6221,7 @@ TEXT ·avx2Dots4x1(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop325:
+loop405:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -5331,10 +6231,10 @@ loop325:
 	MOVQ   dotsArgs_aStride+0(AX), R9
 	LEAQ   (R9)(R9*2), R10
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip326
+	JEQ    skip406
 	MOVQ   dotsArgs_vectors+0(AX), R11
 
-loop327:
+loop407:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (DI)(R9*2), Y2
@@ -5347,11 +6247,11 @@ loop327:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R11
-	JNZ         loop327
+	JNZ         loop407
 
-skip326:
+skip406:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip328
+	JEQ         skip408
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -5363,7 +6263,7 @@ skip326:
 	VFMADD231PD Y2, Y4, Y8
 	VFMADD231PD Y3, Y4, Y9
 
-skip328:
+skip408:
 	MOVQ         CX, DI
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -5389,7 +6289,7 @@ skip328:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop325
+	JNZ          loop405
 	VZEROUPPER
 	RET
 
@@ -5402,7 +6302,7 @@ TEXT ·avx2RowDots(SB), NOSPLIT, $0-8
 	MOVQ dotsArgs_b+0(AX), BX
 	MOVQ dotsArgs_tiles+0(AX), SI
 
-loop329:
+loop409:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	VXORPD Y8, Y8, Y8
@@ -5414,10 +6314,10 @@ loop329:
 	MOVQ   dotsArgs_bStride+0(AX), R11
 	LEAQ   (R11)(R11*2), R12
 	CMPQ   dotsArgs_vectors+0(AX), $0x00
-	JEQ    skip330
+	JEQ    skip410
 	MOVQ   dotsArgs_vectors+0(AX), R13
 
-loop331:
+loop411:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (DI)(R9*1), Y1
 	VMOVUPD     (DI)(R9*2), Y2
@@ -5433,11 +6333,11 @@ loop331:
 	ADDQ        $0x20, DI
 	ADDQ        $0x20, R8
 	DECQ        R13
-	JNZ         loop331
+	JNZ         loop411
 
-skip330:
+skip410:
 	CMPQ        dotsArgs_mask+0(AX), $0x00
-	JEQ         skip332
+	JEQ         skip412
 	VMOVUPD     dotsArgs_mask+8(AX), Y5
 	VMASKMOVPD  (DI), Y5, Y0
 	VMASKMOVPD  (DI)(R9*1), Y5, Y1
@@ -5452,7 +6352,7 @@ skip330:
 	VMASKMOVPD  (R8)(R12*1), Y5, Y4
 	VFMADD231PD Y3, Y4, Y9
 
-skip332:
+skip412:
 	MOVQ         CX, DI
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
@@ -5478,7 +6378,7 @@ skip332:
 	ADDQ         dotsArgs_aStep+0(AX), DX
 	ADDQ         dotsArgs_bStep+0(AX), BX
 	DECQ         SI
-	JNZ          loop329
+	JNZ          loop409
 	VZEROUPPER
 	RET
 
@@ -5491,31 +6391,31 @@ TEXT ·avx2Abs(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop333:
+loop413:
 	XORQ SI, SI
 
-block334:
+block414:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done335
+	JGT     done415
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip336
+	JEQ     skip416
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done337
+	JMP     done417
 
-skip336:
+skip416:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done337:
+done417:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y2, Y2
@@ -5525,114 +6425,117 @@ done337:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block334
+	JMP     block414
 
-done335:
+done415:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done339
+	JGT     done419
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip340
+	JEQ     skip420
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done341
+	JMP     done421
 
-skip340:
+skip420:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done341:
+done421:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done339:
+done419:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done343
+	JGT     done423
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip344
+	JEQ     skip424
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done345
+	JMP     done425
 
-skip344:
+skip424:
 	VBROADCASTSD (DI), Y0
 
-done345:
+done425:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done343:
+done423:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip346
+	JEQ    skip426
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other348
+	JNE    other428
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip349
+	JEQ    skip429
 	VMOVSD (DI)(SI*1), X0
-	JMP    done350
+	JMP    done430
 
-skip349:
+skip429:
 	VBROADCASTSD (DI), Y0
 
-done350:
+done430:
 	VANDPD bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done347
+	JMP    done427
 
-other348:
+other428:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other351
+	JNE     other431
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip352
+	JEQ     skip432
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done353
+	JMP     done433
 
-skip352:
+skip432:
 	VBROADCASTSD (DI), Y0
 
-done353:
+done433:
 	VANDPD  bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done347
+	JMP     done427
 
-other351:
+other431:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip354
+	JEQ        skip434
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done355
+	JMP        done435
 
-skip354:
+skip434:
 	VBROADCASTSD (DI), Y0
 
-done355:
+done435:
 	VANDPD     bits7fffffffffffffff<>+0(SB), Y0, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done347:
-skip346:
+done427:
+skip426:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop333
+	JNZ  loop413
 	VZEROUPPER
 	RET
 
@@ -5651,31 +6554,31 @@ TEXT ·avx2Sign(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop356:
+loop436:
 	XORQ SI, SI
 
-block357:
+block437:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done358
+	JGT     done438
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip359
+	JEQ     skip439
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done360
+	JMP     done440
 
-skip359:
+skip439:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done360:
+done440:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5701,26 +6604,26 @@ done360:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block357
+	JMP       block437
 
-done358:
+done438:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done362
+	JGT     done442
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip363
+	JEQ     skip443
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done364
+	JMP     done444
 
-skip363:
+skip443:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done364:
+done444:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5735,22 +6638,22 @@ done364:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done362:
+done442:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done366
+	JGT     done446
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip367
+	JEQ     skip447
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done368
+	JMP     done448
 
-skip367:
+skip447:
 	VBROADCASTSD (DI), Y0
 
-done368:
+done448:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
@@ -5759,80 +6662,83 @@ done368:
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done366:
+done446:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip369
+	JEQ    skip449
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other371
+	JNE    other451
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip372
+	JEQ    skip452
 	VMOVSD (DI)(SI*1), X0
-	JMP    done373
+	JMP    done453
 
-skip372:
+skip452:
 	VBROADCASTSD (DI), Y0
 
-done373:
+done453:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
 	VCMPPD    $0x11, Y8, Y0, Y14
 	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done370
+	JMP       done450
 
-other371:
+other451:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other374
+	JNE     other454
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip375
+	JEQ     skip455
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done376
+	JMP     done456
 
-skip375:
+skip455:
 	VBROADCASTSD (DI), Y0
 
-done376:
+done456:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y0, Y8, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
 	VCMPPD    $0x11, Y8, Y0, Y14
 	VBLENDVPD Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done370
+	JMP       done450
 
-other374:
+other454:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip377
+	JEQ        skip457
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done378
+	JMP        done458
 
-skip377:
+skip457:
 	VBROADCASTSD (DI), Y0
 
-done378:
+done458:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y0, Y8, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y0, Y0
 	VCMPPD     $0x11, Y8, Y0, Y14
 	VBLENDVPD  Y14, bitsbff0000000000000<>+0(SB), Y0, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done370:
-skip369:
+done450:
+skip449:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop356
+	JNZ  loop436
 	VZEROUPPER
 	RET
 
@@ -5857,31 +6763,31 @@ TEXT ·avx2Sqrt(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop379:
+loop459:
 	XORQ SI, SI
 
-block380:
+block460:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done381
+	JGT     done461
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip382
+	JEQ     skip462
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done383
+	JMP     done463
 
-skip382:
+skip462:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done383:
+done463:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -5891,114 +6797,117 @@ done383:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block380
+	JMP     block460
 
-done381:
+done461:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done385
+	JGT     done465
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip386
+	JEQ     skip466
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done387
+	JMP     done467
 
-skip386:
+skip466:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done387:
+done467:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done385:
+done465:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done389
+	JGT     done469
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip390
+	JEQ     skip470
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done391
+	JMP     done471
 
-skip390:
+skip470:
 	VBROADCASTSD (DI), Y0
 
-done391:
+done471:
 	VSQRTPD Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done389:
+done469:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip392
+	JEQ    skip472
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other394
+	JNE    other474
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip395
+	JEQ    skip475
 	VMOVSD (DI)(SI*1), X0
-	JMP    done396
+	JMP    done476
 
-skip395:
+skip475:
 	VBROADCASTSD (DI), Y0
 
-done396:
+done476:
 	VSQRTPD Y0, Y0
 	VMOVSD  X0, (CX)(SI*1)
-	JMP     done393
+	JMP     done473
 
-other394:
+other474:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other397
+	JNE     other477
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip398
+	JEQ     skip478
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done399
+	JMP     done479
 
-skip398:
+skip478:
 	VBROADCASTSD (DI), Y0
 
-done399:
+done479:
 	VSQRTPD Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done393
+	JMP     done473
 
-other397:
+other477:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip400
+	JEQ        skip480
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done401
+	JMP        done481
 
-skip400:
+skip480:
 	VBROADCASTSD (DI), Y0
 
-done401:
+done481:
 	VSQRTPD    Y0, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done393:
-skip392:
+done473:
+skip472:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop379
+	JNZ  loop459
 	VZEROUPPER
 	RET
 
@@ -6011,31 +6920,31 @@ TEXT ·avx2NormRoot(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop402:
+loop482:
 	XORQ SI, SI
 
-block403:
+block483:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done404
+	JGT     done484
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip405
+	JEQ     skip485
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done406
+	JMP     done486
 
-skip405:
+skip485:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done406:
+done486:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VSQRTPD Y2, Y2
@@ -6045,114 +6954,117 @@ done406:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block403
+	JMP     block483
 
-done404:
+done484:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done408
+	JGT     done488
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip409
+	JEQ     skip489
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done410
+	JMP     done490
 
-skip409:
+skip489:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done410:
+done490:
 	VSQRTPD Y0, Y0
 	VSQRTPD Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done408:
+done488:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done412
+	JGT     done492
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip413
+	JEQ     skip493
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done414
+	JMP     done494
 
-skip413:
+skip493:
 	VBROADCASTSD (DI), Y0
 
-done414:
+done494:
 	VSQRTPD Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done412:
+done492:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip415
+	JEQ    skip495
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other417
+	JNE    other497
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip418
+	JEQ    skip498
 	VMOVSD (DI)(SI*1), X0
-	JMP    done419
+	JMP    done499
 
-skip418:
+skip498:
 	VBROADCASTSD (DI), Y0
 
-done419:
+done499:
 	VSQRTPD Y0, Y0
 	VMOVSD  X0, (CX)(SI*1)
-	JMP     done416
+	JMP     done496
 
-other417:
+other497:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other420
+	JNE     other500
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip421
+	JEQ     skip501
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done422
+	JMP     done502
 
-skip421:
+skip501:
 	VBROADCASTSD (DI), Y0
 
-done422:
+done502:
 	VSQRTPD Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done416
+	JMP     done496
 
-other420:
+other500:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip423
+	JEQ        skip503
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done424
+	JMP        done504
 
-skip423:
+skip503:
 	VBROADCASTSD (DI), Y0
 
-done424:
+done504:
 	VSQRTPD    Y0, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done416:
-skip415:
+done496:
+skip495:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop402
+	JNZ  loop482
 	VZEROUPPER
 	RET
 
@@ -6165,31 +7077,31 @@ TEXT ·avx2ReLU(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop425:
+loop505:
 	XORQ SI, SI
 
-block426:
+block506:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done427
+	JGT     done507
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip428
+	JEQ     skip508
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done429
+	JMP     done509
 
-skip428:
+skip508:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done429:
+done509:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -6203,26 +7115,26 @@ done429:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block426
+	JMP     block506
 
-done427:
+done507:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done431
+	JGT     done511
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip432
+	JEQ     skip512
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done433
+	JMP     done513
 
-skip432:
+skip512:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done433:
+done513:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VXORPD  Y8, Y8, Y8
@@ -6231,92 +7143,95 @@ done433:
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done431:
+done511:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done435
+	JGT     done515
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip436
+	JEQ     skip516
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done437
+	JMP     done517
 
-skip436:
+skip516:
 	VBROADCASTSD (DI), Y0
 
-done437:
+done517:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done435:
+done515:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip438
+	JEQ    skip518
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other440
+	JNE    other520
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip441
+	JEQ    skip521
 	VMOVSD (DI)(SI*1), X0
-	JMP    done442
+	JMP    done522
 
-skip441:
+skip521:
 	VBROADCASTSD (DI), Y0
 
-done442:
+done522:
 	VXORPD Y8, Y8, Y8
 	VMAXPD Y0, Y8, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done439
+	JMP    done519
 
-other440:
+other520:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other443
+	JNE     other523
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip444
+	JEQ     skip524
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done445
+	JMP     done525
 
-skip444:
+skip524:
 	VBROADCASTSD (DI), Y0
 
-done445:
+done525:
 	VXORPD  Y8, Y8, Y8
 	VMAXPD  Y0, Y8, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done439
+	JMP     done519
 
-other443:
+other523:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip446
+	JEQ        skip526
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done447
+	JMP        done527
 
-skip446:
+skip526:
 	VBROADCASTSD (DI), Y0
 
-done447:
+done527:
 	VXORPD     Y8, Y8, Y8
 	VMAXPD     Y0, Y8, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done439:
-skip438:
+done519:
+skip518:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop425
+	JNZ  loop505
 	VZEROUPPER
 	RET
 
@@ -6329,25 +7244,25 @@ TEXT ·avx2Exp(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop448:
+loop528:
 	XORQ SI, SI
 
-block449:
+block529:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done450
+	JGT     done530
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip451
+	JEQ     skip531
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done452
+	JMP     done532
 
-skip451:
+skip531:
 	VBROADCASTSD (DI), Y0
 
-done452:
+done532:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6384,25 +7299,25 @@ done452:
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block449
+	JMP          block529
 
-done450:
+done530:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip453
+	JEQ    skip533
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other455
+	JNE    other535
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip456
+	JEQ    skip536
 	VMOVSD (DI)(SI*1), X0
-	JMP    done457
+	JMP    done537
 
-skip456:
+skip536:
 	VBROADCASTSD (DI), Y0
 
-done457:
+done537:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6438,23 +7353,23 @@ done457:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done454
+	JMP          done534
 
-other455:
+other535:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other458
+	JNE     other538
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip459
+	JEQ     skip539
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done460
+	JMP     done540
 
-skip459:
+skip539:
 	VBROADCASTSD (DI), Y0
 
-done460:
+done540:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6490,21 +7405,21 @@ done460:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done454
+	JMP          done534
 
-other458:
+other538:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip461
+	JEQ        skip541
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done462
+	JMP        done542
 
-skip461:
+skip541:
 	VBROADCASTSD (DI), Y0
 
-done462:
+done542:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
@@ -6539,14 +7454,17 @@ done462:
 	VPSLLQ       $0x34, Y1, Y1
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done454:
-skip453:
+done534:
+skip533:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop448
+	JNZ  loop528
 	VZEROUPPER
 	RET
 
@@ -6673,25 +7591,25 @@ TEXT ·avx2Expm1(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop463:
+loop543:
 	XORQ SI, SI
 
-block464:
+block544:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done465
+	JGT     done545
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip466
+	JEQ     skip546
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done467
+	JMP     done547
 
-skip466:
+skip546:
 	VBROADCASTSD (DI), Y0
 
-done467:
+done547:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6727,25 +7645,25 @@ done467:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block464
+	JMP          block544
 
-done465:
+done545:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip468
+	JEQ    skip548
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other470
+	JNE    other550
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip471
+	JEQ    skip551
 	VMOVSD (DI)(SI*1), X0
-	JMP    done472
+	JMP    done552
 
-skip471:
+skip551:
 	VBROADCASTSD (DI), Y0
 
-done472:
+done552:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6780,23 +7698,23 @@ done472:
 	VCMPPD       $0x00, Y2, Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done469
+	JMP          done549
 
-other470:
+other550:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other473
+	JNE     other553
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip474
+	JEQ     skip554
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done475
+	JMP     done555
 
-skip474:
+skip554:
 	VBROADCASTSD (DI), Y0
 
-done475:
+done555:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6831,21 +7749,21 @@ done475:
 	VCMPPD       $0x00, Y2, Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done469
+	JMP          done549
 
-other473:
+other553:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip476
+	JEQ        skip556
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done477
+	JMP        done557
 
-skip476:
+skip556:
 	VBROADCASTSD (DI), Y0
 
-done477:
+done557:
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VMOVUPD      bitsc044000000000000<>+0(SB), Y1
@@ -6879,14 +7797,17 @@ done477:
 	VXORPD       Y2, Y2, Y2
 	VCMPPD       $0x00, Y2, Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done469:
-skip468:
+done549:
+skip548:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop463
+	JNZ  loop543
 	VZEROUPPER
 	RET
 
@@ -6905,25 +7826,25 @@ TEXT ·avx2Log(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop478:
+loop558:
 	XORQ SI, SI
 
-block479:
+block559:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done480
+	JGT     done560
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip481
+	JEQ     skip561
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done482
+	JMP     done562
 
-skip481:
+skip561:
 	VBROADCASTSD (DI), Y0
 
-done482:
+done562:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -6965,25 +7886,25 @@ done482:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block479
+	JMP          block559
 
-done480:
+done560:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip483
+	JEQ    skip563
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other485
+	JNE    other565
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip486
+	JEQ    skip566
 	VMOVSD (DI)(SI*1), X0
-	JMP    done487
+	JMP    done567
 
-skip486:
+skip566:
 	VBROADCASTSD (DI), Y0
 
-done487:
+done567:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -7024,23 +7945,23 @@ done487:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done484
+	JMP          done564
 
-other485:
+other565:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other488
+	JNE     other568
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip489
+	JEQ     skip569
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done490
+	JMP     done570
 
-skip489:
+skip569:
 	VBROADCASTSD (DI), Y0
 
-done490:
+done570:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -7081,21 +8002,21 @@ done490:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done484
+	JMP          done564
 
-other488:
+other568:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip491
+	JEQ        skip571
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done492
+	JMP        done572
 
-skip491:
+skip571:
 	VBROADCASTSD (DI), Y0
 
-done492:
+done572:
 	VMULPD       bits4350000000000000<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits0010000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y1, Y0, Y1
@@ -7135,14 +8056,17 @@ done492:
 	VBLENDVPD    Y14, bits7ff8000000000001<>+0(SB), Y1, Y1
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done484:
-skip483:
+done564:
+skip563:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop478
+	JNZ  loop558
 	VZEROUPPER
 	RET
 
@@ -7293,25 +8217,25 @@ TEXT ·avx2Log1p(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop493:
+loop573:
 	XORQ SI, SI
 
-block494:
+block574:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done495
+	JGT     done575
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip496
+	JEQ     skip576
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done497
+	JMP     done577
 
-skip496:
+skip576:
 	VBROADCASTSD (DI), Y0
 
-done497:
+done577:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7361,25 +8285,25 @@ done497:
 	VADDPD       Y9, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block494
+	JMP          block574
 
-done495:
+done575:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip498
+	JEQ    skip578
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other500
+	JNE    other580
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip501
+	JEQ    skip581
 	VMOVSD (DI)(SI*1), X0
-	JMP    done502
+	JMP    done582
 
-skip501:
+skip581:
 	VBROADCASTSD (DI), Y0
 
-done502:
+done582:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7428,23 +8352,23 @@ done502:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done499
+	JMP          done579
 
-other500:
+other580:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other503
+	JNE     other583
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip504
+	JEQ     skip584
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done505
+	JMP     done585
 
-skip504:
+skip584:
 	VBROADCASTSD (DI), Y0
 
-done505:
+done585:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7493,21 +8417,21 @@ done505:
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done499
+	JMP          done579
 
-other503:
+other583:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip506
+	JEQ        skip586
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done507
+	JMP        done587
 
-skip506:
+skip586:
 	VBROADCASTSD (DI), Y0
 
-done507:
+done587:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
 	VSUBPD       Y9, Y0, Y9
@@ -7555,14 +8479,17 @@ done507:
 	VCMPPD       $0x15, bits7ff0000000000000<>+0(SB), Y0, Y14
 	VBLENDVPD    Y14, Y0, Y1, Y0
 	VADDPD       Y9, Y0, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done499:
-skip498:
+done579:
+skip578:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop493
+	JNZ  loop573
 	VZEROUPPER
 	RET
 
@@ -7575,25 +8502,25 @@ TEXT ·avx2Sin(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop508:
+loop588:
 	XORQ SI, SI
 
-block509:
+block589:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done510
+	JGT     done590
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip511
+	JEQ     skip591
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done512
+	JMP     done592
 
-skip511:
+skip591:
 	VBROADCASTSD (DI), Y0
 
-done512:
+done592:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7638,25 +8565,25 @@ done512:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block509
+	JMP          block589
 
-done510:
+done590:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip513
+	JEQ    skip593
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other515
+	JNE    other595
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip516
+	JEQ    skip596
 	VMOVSD (DI)(SI*1), X0
-	JMP    done517
+	JMP    done597
 
-skip516:
+skip596:
 	VBROADCASTSD (DI), Y0
 
-done517:
+done597:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7700,23 +8627,23 @@ done517:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done514
+	JMP          done594
 
-other515:
+other595:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other518
+	JNE     other598
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip519
+	JEQ     skip599
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done520
+	JMP     done600
 
-skip519:
+skip599:
 	VBROADCASTSD (DI), Y0
 
-done520:
+done600:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7760,21 +8687,21 @@ done520:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done514
+	JMP          done594
 
-other518:
+other598:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip521
+	JEQ        skip601
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done522
+	JMP        done602
 
-skip521:
+skip601:
 	VBROADCASTSD (DI), Y0
 
-done522:
+done602:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -7817,14 +8744,17 @@ done522:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done514:
-skip513:
+done594:
+skip593:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop508
+	JNZ  loop588
 	VZEROUPPER
 	RET
 
@@ -7939,25 +8869,25 @@ TEXT ·avx2Cos(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop523:
+loop603:
 	XORQ SI, SI
 
-block524:
+block604:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done525
+	JGT     done605
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip526
+	JEQ     skip606
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done527
+	JMP     done607
 
-skip526:
+skip606:
 	VBROADCASTSD (DI), Y0
 
-done527:
+done607:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -8002,25 +8932,25 @@ done527:
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block524
+	JMP          block604
 
-done525:
+done605:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip528
+	JEQ    skip608
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other530
+	JNE    other610
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip531
+	JEQ    skip611
 	VMOVSD (DI)(SI*1), X0
-	JMP    done532
+	JMP    done612
 
-skip531:
+skip611:
 	VBROADCASTSD (DI), Y0
 
-done532:
+done612:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -8064,23 +8994,23 @@ done532:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done529
+	JMP          done609
 
-other530:
+other610:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other533
+	JNE     other613
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip534
+	JEQ     skip614
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done535
+	JMP     done615
 
-skip534:
+skip614:
 	VBROADCASTSD (DI), Y0
 
-done535:
+done615:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -8124,21 +9054,21 @@ done535:
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done529
+	JMP          done609
 
-other533:
+other613:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip536
+	JEQ        skip616
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done537
+	JMP        done617
 
-skip536:
+skip616:
 	VBROADCASTSD (DI), Y0
 
-done537:
+done617:
 	VMOVUPD      bits4338000000000000<>+0(SB), Y2
 	VFMADD231PD  bits3fe45f306dc9c883<>+0(SB), Y0, Y2
 	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y1
@@ -8181,14 +9111,17 @@ done537:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y1
 	VCMPPD       $0x11, bits41d0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y5, Y0, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done529:
-skip528:
+done609:
+skip608:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop523
+	JNZ  loop603
 	VZEROUPPER
 	RET
 
@@ -8201,25 +9134,25 @@ TEXT ·avx2Tanh(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop538:
+loop618:
 	XORQ SI, SI
 
-block539:
+block619:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done540
+	JGT     done620
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip541
+	JEQ     skip621
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done542
+	JMP     done622
 
-skip541:
+skip621:
 	VBROADCASTSD (DI), Y0
 
-done542:
+done622:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8254,25 +9187,25 @@ done542:
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block539
+	JMP          block619
 
-done540:
+done620:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip543
+	JEQ    skip623
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other545
+	JNE    other625
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip546
+	JEQ    skip626
 	VMOVSD (DI)(SI*1), X0
-	JMP    done547
+	JMP    done627
 
-skip546:
+skip626:
 	VBROADCASTSD (DI), Y0
 
-done547:
+done627:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8306,23 +9239,23 @@ done547:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done544
+	JMP          done624
 
-other545:
+other625:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other548
+	JNE     other628
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip549
+	JEQ     skip629
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done550
+	JMP     done630
 
-skip549:
+skip629:
 	VBROADCASTSD (DI), Y0
 
-done550:
+done630:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8356,21 +9289,21 @@ done550:
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done544
+	JMP          done624
 
-other548:
+other628:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip551
+	JEQ        skip631
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done552
+	JMP        done632
 
-skip551:
+skip631:
 	VBROADCASTSD (DI), Y0
 
-done552:
+done632:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4034000000000000<>+0(SB), Y1
@@ -8403,14 +9336,17 @@ done552:
 	VADDPD       bits4000000000000000<>+0(SB), Y2, Y0
 	VDIVPD       Y0, Y2, Y0
 	VORPD        Y8, Y0, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done544:
-skip543:
+done624:
+skip623:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop538
+	JNZ  loop618
 	VZEROUPPER
 	RET
 
@@ -8429,25 +9365,25 @@ TEXT ·avx2Sigmoid(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop553:
+loop633:
 	XORQ SI, SI
 
-block554:
+block634:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done555
+	JGT     done635
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip556
+	JEQ     skip636
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done557
+	JMP     done637
 
-skip556:
+skip636:
 	VBROADCASTSD (DI), Y0
 
-done557:
+done637:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8490,25 +9426,25 @@ done557:
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block554
+	JMP          block634
 
-done555:
+done635:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip558
+	JEQ    skip638
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other560
+	JNE    other640
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip561
+	JEQ    skip641
 	VMOVSD (DI)(SI*1), X0
-	JMP    done562
+	JMP    done642
 
-skip561:
+skip641:
 	VBROADCASTSD (DI), Y0
 
-done562:
+done642:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8550,23 +9486,23 @@ done562:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done559
+	JMP          done639
 
-other560:
+other640:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other563
+	JNE     other643
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip564
+	JEQ     skip644
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done565
+	JMP     done645
 
-skip564:
+skip644:
 	VBROADCASTSD (DI), Y0
 
-done565:
+done645:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8608,21 +9544,21 @@ done565:
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done559
+	JMP          done639
 
-other563:
+other643:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip566
+	JEQ        skip646
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done567
+	JMP        done647
 
-skip566:
+skip646:
 	VBROADCASTSD (DI), Y0
 
-done567:
+done647:
 	VMOVUPD      Y0, Y8
 	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -8663,16 +9599,396 @@ done567:
 	VBLENDVPD    Y14, bits3ff0000000000000<>+0(SB), Y0, Y1
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y0
 	VDIVPD       Y0, Y1, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done559:
-skip558:
+done639:
+skip638:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop553
+	JNZ  loop633
 	VZEROUPPER
 	RET
+
+// func avx2Softplus(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Softplus(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VMOVUPD grid_mask+8(AX), Y15
+	MOVQ    grid_out+0(AX), CX
+	MOVQ    grid_first+0(AX), DX
+	MOVQ    grid_rows+0(AX), BX
+
+loop648:
+	XORQ SI, SI
+
+block649:
+	LEAQ    32(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done650
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip651
+	VMOVUPD (DI)(SI*1), Y0
+	JMP     done652
+
+skip651:
+	VBROADCASTSD (DI), Y0
+
+done652:
+	VXORPD       Y8, Y8, Y8
+	VMAXPD       Y0, Y8, Y8
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VADDPD       bits4000000000000000<>+0(SB), Y0, Y1
+	VDIVPD       Y1, Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VMULPD       Y2, Y2, Y4
+	VMOVUPD      bits3faf07c1f07c1f08<>+0(SB), Y5
+	VMOVUPD      bits3fb0842108421084<>+0(SB), Y3
+	VFMADD213PD  bits3fb1a7b9611a7b96<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fb2f684bda12f68<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fb47ae147ae147b<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fb642c8590b2164<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fb8618618618618<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y4, Y3
+	VFMADD231PD  Y5, Y2, Y3
+	VFNMADD213PD Y0, Y2, Y3
+	VFNMADD231PD Y1, Y3, Y0
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	JMP          block649
+
+done650:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip653
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other655
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip656
+	VMOVSD (DI)(SI*1), X0
+	JMP    done657
+
+skip656:
+	VBROADCASTSD (DI), Y0
+
+done657:
+	VXORPD       Y8, Y8, Y8
+	VMAXPD       Y0, Y8, Y8
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VADDPD       bits4000000000000000<>+0(SB), Y0, Y1
+	VDIVPD       Y1, Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VMULPD       Y2, Y2, Y4
+	VMOVUPD      bits3faf07c1f07c1f08<>+0(SB), Y5
+	VMOVUPD      bits3fb0842108421084<>+0(SB), Y3
+	VFMADD213PD  bits3fb1a7b9611a7b96<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fb2f684bda12f68<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fb47ae147ae147b<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fb642c8590b2164<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fb8618618618618<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y4, Y3
+	VFMADD231PD  Y5, Y2, Y3
+	VFNMADD213PD Y0, Y2, Y3
+	VFNMADD231PD Y1, Y3, Y0
+	VADDPD       Y8, Y0, Y0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done654
+
+other655:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other658
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip659
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done660
+
+skip659:
+	VBROADCASTSD (DI), Y0
+
+done660:
+	VXORPD       Y8, Y8, Y8
+	VMAXPD       Y0, Y8, Y8
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VADDPD       bits4000000000000000<>+0(SB), Y0, Y1
+	VDIVPD       Y1, Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VMULPD       Y2, Y2, Y4
+	VMOVUPD      bits3faf07c1f07c1f08<>+0(SB), Y5
+	VMOVUPD      bits3fb0842108421084<>+0(SB), Y3
+	VFMADD213PD  bits3fb1a7b9611a7b96<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fb2f684bda12f68<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fb47ae147ae147b<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fb642c8590b2164<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fb8618618618618<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y4, Y3
+	VFMADD231PD  Y5, Y2, Y3
+	VFNMADD213PD Y0, Y2, Y3
+	VFNMADD231PD Y1, Y3, Y0
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done654
+
+other658:
+	MOVQ       mapArgs_a+8(AX), DI
+	IMULQ      DX, DI
+	ADDQ       mapArgs_a+0(AX), DI
+	CMPQ       mapArgs_a+16(AX), $0x00
+	JEQ        skip661
+	VMASKMOVPD (DI)(SI*1), Y15, Y0
+	JMP        done662
+
+skip661:
+	VBROADCASTSD (DI), Y0
+
+done662:
+	VXORPD       Y8, Y8, Y8
+	VMAXPD       Y0, Y8, Y8
+	VORPD        bits8000000000000000<>+0(SB), Y0, Y0
+	VMOVUPD      bits4086300000000000<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Y0, Y1
+	VSUBPD       bits4338000000000000<>+0(SB), Y1, Y1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Y1, Y0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Y1, Y0
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Y2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Y3, Y2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Y3, Y4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Y3, Y2
+	VFMADD231PD  Y4, Y0, Y2
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVUPD      bits4338000000000000<>+0(SB), Y2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Y1, Y2
+	VSUBPD       bits4338000000000000<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       bits43380000000003ff<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VADDPD       bits43380000000003ff<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VFMADD213PD  Y2, Y2, Y0
+	VMULPD       Y1, Y0, Y0
+	VADDPD       bits4000000000000000<>+0(SB), Y0, Y1
+	VDIVPD       Y1, Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VMULPD       Y2, Y2, Y4
+	VMOVUPD      bits3faf07c1f07c1f08<>+0(SB), Y5
+	VMOVUPD      bits3fb0842108421084<>+0(SB), Y3
+	VFMADD213PD  bits3fb1a7b9611a7b96<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fb2f684bda12f68<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fb47ae147ae147b<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fb642c8590b2164<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fb8618618618618<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Y4, Y3
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Y4, Y5
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Y4, Y3
+	VFMADD231PD  Y5, Y2, Y3
+	VFNMADD213PD Y0, Y2, Y3
+	VFNMADD231PD Y1, Y3, Y0
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+
+done654:
+skip653:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop648
+	VZEROUPPER
+	RET
+
+DATA bits3faf07c1f07c1f08<>+0(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+8(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+16(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+24(SB)/8, $0x3faf07c1f07c1f08
+GLOBL bits3faf07c1f07c1f08<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fb0842108421084<>+0(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+8(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+16(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+24(SB)/8, $0x3fb0842108421084
+GLOBL bits3fb0842108421084<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fb1a7b9611a7b96<>+0(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+8(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+16(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+24(SB)/8, $0x3fb1a7b9611a7b96
+GLOBL bits3fb1a7b9611a7b96<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fb2f684bda12f68<>+0(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+8(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+16(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+24(SB)/8, $0x3fb2f684bda12f68
+GLOBL bits3fb2f684bda12f68<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fb47ae147ae147b<>+0(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+8(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+16(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+24(SB)/8, $0x3fb47ae147ae147b
+GLOBL bits3fb47ae147ae147b<>(SB), RODATA|NOPTR, $32
+
+DATA bits3fb642c8590b2164<>+0(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+8(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+16(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+24(SB)/8, $0x3fb642c8590b2164
+GLOBL bits3fb642c8590b2164<>(SB), RODATA|NOPTR, $32
 
 // func avx2Erf(args *byte)
 // Requires: AVX, AVX2, FMA3
@@ -8683,25 +9999,25 @@ TEXT ·avx2Erf(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop568:
+loop663:
 	XORQ SI, SI
 
-block569:
+block664:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done570
+	JGT     done665
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip571
+	JEQ     skip666
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done572
+	JMP     done667
 
-skip571:
+skip666:
 	VBROADCASTSD (DI), Y0
 
-done572:
+done667:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4018000000000000<>+0(SB), Y1
@@ -8770,25 +10086,25 @@ done572:
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block569
+	JMP          block664
 
-done570:
+done665:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip573
+	JEQ    skip668
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other575
+	JNE    other670
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip576
+	JEQ    skip671
 	VMOVSD (DI)(SI*1), X0
-	JMP    done577
+	JMP    done672
 
-skip576:
+skip671:
 	VBROADCASTSD (DI), Y0
 
-done577:
+done672:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4018000000000000<>+0(SB), Y1
@@ -8856,23 +10172,23 @@ done577:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done574
+	JMP          done669
 
-other575:
+other670:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other578
+	JNE     other673
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip579
+	JEQ     skip674
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done580
+	JMP     done675
 
-skip579:
+skip674:
 	VBROADCASTSD (DI), Y0
 
-done580:
+done675:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4018000000000000<>+0(SB), Y1
@@ -8940,21 +10256,21 @@ done580:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VORPD        Y8, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done574
+	JMP          done669
 
-other578:
+other673:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip581
+	JEQ        skip676
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done582
+	JMP        done677
 
-skip581:
+skip676:
 	VBROADCASTSD (DI), Y0
 
-done582:
+done677:
 	VANDPD       bits8000000000000000<>+0(SB), Y0, Y8
 	VXORPD       Y8, Y0, Y0
 	VMOVUPD      bits4018000000000000<>+0(SB), Y1
@@ -9021,14 +10337,17 @@ done582:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
 	VORPD        Y8, Y0, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done574:
-skip573:
+done669:
+skip668:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop568
+	JNZ  loop663
 	VZEROUPPER
 	RET
 
@@ -9185,37 +10504,37 @@ TEXT ·avx2Pow(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop583:
+loop678:
 	XORQ SI, SI
 
-block584:
+block679:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done585
+	JGT     done680
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip586
+	JEQ     skip681
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done587
+	JMP     done682
 
-skip586:
+skip681:
 	VBROADCASTSD (DI), Y0
 
-done587:
+done682:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip588
+	JEQ     skip683
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done589
+	JMP     done684
 
-skip588:
+skip683:
 	VBROADCASTSD (DI), Y4
 
-done589:
+done684:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -9347,37 +10666,37 @@ done589:
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block584
+	JMP          block679
 
-done585:
+done680:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip590
+	JEQ    skip685
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other592
+	JNE    other687
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip593
+	JEQ    skip688
 	VMOVSD (DI)(SI*1), X0
-	JMP    done594
+	JMP    done689
 
-skip593:
+skip688:
 	VBROADCASTSD (DI), Y0
 
-done594:
+done689:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip595
+	JEQ    skip690
 	VMOVSD (DI)(SI*1), X4
-	JMP    done596
+	JMP    done691
 
-skip595:
+skip690:
 	VBROADCASTSD (DI), Y4
 
-done596:
+done691:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -9508,35 +10827,35 @@ done596:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done591
+	JMP          done686
 
-other592:
+other687:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other597
+	JNE     other692
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip598
+	JEQ     skip693
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done599
+	JMP     done694
 
-skip598:
+skip693:
 	VBROADCASTSD (DI), Y0
 
-done599:
+done694:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip600
+	JEQ     skip695
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done601
+	JMP     done696
 
-skip600:
+skip695:
 	VBROADCASTSD (DI), Y4
 
-done601:
+done696:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -9667,33 +10986,33 @@ done601:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done591
+	JMP          done686
 
-other597:
+other692:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip602
+	JEQ        skip697
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done603
+	JMP        done698
 
-skip602:
+skip697:
 	VBROADCASTSD (DI), Y0
 
-done603:
+done698:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip604
+	JEQ        skip699
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done605
+	JMP        done700
 
-skip604:
+skip699:
 	VBROADCASTSD (DI), Y4
 
-done605:
+done700:
 	VMOVUPD      Y0, Y9
 	VMOVUPD      Y4, Y10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Y0, Y0
@@ -9823,22 +11142,19 @@ done605:
 	VXORPD       Y2, Y0, Y0
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, Y0, Y3, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done591:
-skip590:
+done686:
+skip685:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop583
+	JNZ  loop678
 	VZEROUPPER
 	RET
-
-DATA bits3fb642c8590b2164<>+0(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+8(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+16(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+24(SB)/8, $0x3fb642c8590b2164
-GLOBL bits3fb642c8590b2164<>(SB), RODATA|NOPTR, $32
 
 DATA bits3e10000000000000<>+0(SB)/8, $0x3e10000000000000
 DATA bits3e10000000000000<>+8(SB)/8, $0x3e10000000000000
@@ -9861,49 +11177,49 @@ TEXT ·avx2Div(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop606:
+loop701:
 	XORQ SI, SI
 
-block607:
+block702:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done608
+	JGT     done703
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip609
+	JEQ     skip704
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done610
+	JMP     done705
 
-skip609:
+skip704:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done610:
+done705:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip611
+	JEQ     skip706
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done612
+	JMP     done707
 
-skip611:
+skip706:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done612:
+done707:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VDIVPD  Y6, Y2, Y2
@@ -9913,176 +11229,179 @@ done612:
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block607
+	JMP     block702
 
-done608:
+done703:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done614
+	JGT     done709
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip615
+	JEQ     skip710
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done616
+	JMP     done711
 
-skip615:
+skip710:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done616:
+done711:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip617
+	JEQ     skip712
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done618
+	JMP     done713
 
-skip617:
+skip712:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done618:
+done713:
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done614:
+done709:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done620
+	JGT     done715
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip621
+	JEQ     skip716
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done622
+	JMP     done717
 
-skip621:
+skip716:
 	VBROADCASTSD (DI), Y0
 
-done622:
+done717:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip623
+	JEQ     skip718
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done624
+	JMP     done719
 
-skip623:
+skip718:
 	VBROADCASTSD (DI), Y4
 
-done624:
+done719:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done620:
+done715:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip625
+	JEQ    skip720
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other627
+	JNE    other722
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip628
+	JEQ    skip723
 	VMOVSD (DI)(SI*1), X0
-	JMP    done629
+	JMP    done724
 
-skip628:
+skip723:
 	VBROADCASTSD (DI), Y0
 
-done629:
+done724:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip630
+	JEQ    skip725
 	VMOVSD (DI)(SI*1), X4
-	JMP    done631
+	JMP    done726
 
-skip630:
+skip725:
 	VBROADCASTSD (DI), Y4
 
-done631:
+done726:
 	VDIVPD Y4, Y0, Y0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done626
+	JMP    done721
 
-other627:
+other722:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other632
+	JNE     other727
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip633
+	JEQ     skip728
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done634
+	JMP     done729
 
-skip633:
+skip728:
 	VBROADCASTSD (DI), Y0
 
-done634:
+done729:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip635
+	JEQ     skip730
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done636
+	JMP     done731
 
-skip635:
+skip730:
 	VBROADCASTSD (DI), Y4
 
-done636:
+done731:
 	VDIVPD  Y4, Y0, Y0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done626
+	JMP     done721
 
-other632:
+other727:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip637
+	JEQ        skip732
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done638
+	JMP        done733
 
-skip637:
+skip732:
 	VBROADCASTSD (DI), Y0
 
-done638:
+done733:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip639
+	JEQ        skip734
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done640
+	JMP        done735
 
-skip639:
+skip734:
 	VBROADCASTSD (DI), Y4
 
-done640:
+done735:
 	VDIVPD     Y4, Y0, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done626:
-skip625:
+done721:
+skip720:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop606
+	JNZ  loop701
 	VZEROUPPER
 	RET
 
@@ -10095,49 +11414,49 @@ TEXT ·avx2Maximum(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop641:
+loop736:
 	XORQ SI, SI
 
-block642:
+block737:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done643
+	JGT     done738
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip644
+	JEQ     skip739
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done645
+	JMP     done740
 
-skip644:
+skip739:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done645:
+done740:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip646
+	JEQ     skip741
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done647
+	JMP     done742
 
-skip646:
+skip741:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done647:
+done742:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10155,40 +11474,40 @@ done647:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block642
+	JMP       block737
 
-done643:
+done738:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done649
+	JGT     done744
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip650
+	JEQ     skip745
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done651
+	JMP     done746
 
-skip650:
+skip745:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done651:
+done746:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip652
+	JEQ     skip747
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done653
+	JMP     done748
 
-skip652:
+skip747:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done653:
+done748:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10199,144 +11518,147 @@ done653:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done649:
+done744:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done655
+	JGT     done750
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip656
+	JEQ     skip751
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done657
+	JMP     done752
 
-skip656:
+skip751:
 	VBROADCASTSD (DI), Y0
 
-done657:
+done752:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip658
+	JEQ     skip753
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done659
+	JMP     done754
 
-skip658:
+skip753:
 	VBROADCASTSD (DI), Y4
 
-done659:
+done754:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done655:
+done750:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip660
+	JEQ    skip755
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other662
+	JNE    other757
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip663
+	JEQ    skip758
 	VMOVSD (DI)(SI*1), X0
-	JMP    done664
+	JMP    done759
 
-skip663:
+skip758:
 	VBROADCASTSD (DI), Y0
 
-done664:
+done759:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip665
+	JEQ    skip760
 	VMOVSD (DI)(SI*1), X4
-	JMP    done666
+	JMP    done761
 
-skip665:
+skip760:
 	VBROADCASTSD (DI), Y4
 
-done666:
+done761:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done661
+	JMP       done756
 
-other662:
+other757:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other667
+	JNE     other762
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip668
+	JEQ     skip763
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done669
+	JMP     done764
 
-skip668:
+skip763:
 	VBROADCASTSD (DI), Y0
 
-done669:
+done764:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip670
+	JEQ     skip765
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done671
+	JMP     done766
 
-skip670:
+skip765:
 	VBROADCASTSD (DI), Y4
 
-done671:
+done766:
 	VMAXPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done661
+	JMP       done756
 
-other667:
+other762:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip672
+	JEQ        skip767
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done673
+	JMP        done768
 
-skip672:
+skip767:
 	VBROADCASTSD (DI), Y0
 
-done673:
+done768:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip674
+	JEQ        skip769
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done675
+	JMP        done770
 
-skip674:
+skip769:
 	VBROADCASTSD (DI), Y4
 
-done675:
+done770:
 	VMAXPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done661:
-skip660:
+done756:
+skip755:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop641
+	JNZ  loop736
 	VZEROUPPER
 	RET
 
@@ -10349,49 +11671,49 @@ TEXT ·avx2Minimum(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop676:
+loop771:
 	XORQ SI, SI
 
-block677:
+block772:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done678
+	JGT     done773
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip679
+	JEQ     skip774
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done680
+	JMP     done775
 
-skip679:
+skip774:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done680:
+done775:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip681
+	JEQ     skip776
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done682
+	JMP     done777
 
-skip681:
+skip776:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done682:
+done777:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10409,40 +11731,40 @@ done682:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block677
+	JMP       block772
 
-done678:
+done773:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done684
+	JGT     done779
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip685
+	JEQ     skip780
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done686
+	JMP     done781
 
-skip685:
+skip780:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done686:
+done781:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip687
+	JEQ     skip782
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done688
+	JMP     done783
 
-skip687:
+skip782:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done688:
+done783:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -10453,144 +11775,147 @@ done688:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done684:
+done779:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done690
+	JGT     done785
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip691
+	JEQ     skip786
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done692
+	JMP     done787
 
-skip691:
+skip786:
 	VBROADCASTSD (DI), Y0
 
-done692:
+done787:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip693
+	JEQ     skip788
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done694
+	JMP     done789
 
-skip693:
+skip788:
 	VBROADCASTSD (DI), Y4
 
-done694:
+done789:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done690:
+done785:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip695
+	JEQ    skip790
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other697
+	JNE    other792
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip698
+	JEQ    skip793
 	VMOVSD (DI)(SI*1), X0
-	JMP    done699
+	JMP    done794
 
-skip698:
+skip793:
 	VBROADCASTSD (DI), Y0
 
-done699:
+done794:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip700
+	JEQ    skip795
 	VMOVSD (DI)(SI*1), X4
-	JMP    done701
+	JMP    done796
 
-skip700:
+skip795:
 	VBROADCASTSD (DI), Y4
 
-done701:
+done796:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done696
+	JMP       done791
 
-other697:
+other792:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other702
+	JNE     other797
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip703
+	JEQ     skip798
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done704
+	JMP     done799
 
-skip703:
+skip798:
 	VBROADCASTSD (DI), Y0
 
-done704:
+done799:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip705
+	JEQ     skip800
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done706
+	JMP     done801
 
-skip705:
+skip800:
 	VBROADCASTSD (DI), Y4
 
-done706:
+done801:
 	VMINPD    Y4, Y0, Y8
 	VCMPPD    $0x03, Y0, Y0, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done696
+	JMP       done791
 
-other702:
+other797:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip707
+	JEQ        skip802
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done708
+	JMP        done803
 
-skip707:
+skip802:
 	VBROADCASTSD (DI), Y0
 
-done708:
+done803:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip709
+	JEQ        skip804
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done710
+	JMP        done805
 
-skip709:
+skip804:
 	VBROADCASTSD (DI), Y4
 
-done710:
+done805:
 	VMINPD     Y4, Y0, Y8
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done696:
-skip695:
+done791:
+skip790:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop676
+	JNZ  loop771
 	VZEROUPPER
 	RET
 
@@ -10603,49 +11928,49 @@ TEXT ·avx2Less(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop711:
+loop806:
 	XORQ SI, SI
 
-block712:
+block807:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done713
+	JGT     done808
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip714
+	JEQ     skip809
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done715
+	JMP     done810
 
-skip714:
+skip809:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done715:
+done810:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip716
+	JEQ     skip811
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done717
+	JMP     done812
 
-skip716:
+skip811:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done717:
+done812:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10663,40 +11988,40 @@ done717:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block712
+	JMP       block807
 
-done713:
+done808:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done719
+	JGT     done814
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip720
+	JEQ     skip815
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done721
+	JMP     done816
 
-skip720:
+skip815:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done721:
+done816:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip722
+	JEQ     skip817
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done723
+	JMP     done818
 
-skip722:
+skip817:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done723:
+done818:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10707,144 +12032,147 @@ done723:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done719:
+done814:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done725
+	JGT     done820
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip726
+	JEQ     skip821
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done727
+	JMP     done822
 
-skip726:
+skip821:
 	VBROADCASTSD (DI), Y0
 
-done727:
+done822:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip728
+	JEQ     skip823
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done729
+	JMP     done824
 
-skip728:
+skip823:
 	VBROADCASTSD (DI), Y4
 
-done729:
+done824:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done725:
+done820:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip730
+	JEQ    skip825
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other732
+	JNE    other827
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip733
+	JEQ    skip828
 	VMOVSD (DI)(SI*1), X0
-	JMP    done734
+	JMP    done829
 
-skip733:
+skip828:
 	VBROADCASTSD (DI), Y0
 
-done734:
+done829:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip735
+	JEQ    skip830
 	VMOVSD (DI)(SI*1), X4
-	JMP    done736
+	JMP    done831
 
-skip735:
+skip830:
 	VBROADCASTSD (DI), Y4
 
-done736:
+done831:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done731
+	JMP       done826
 
-other732:
+other827:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other737
+	JNE     other832
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip738
+	JEQ     skip833
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done739
+	JMP     done834
 
-skip738:
+skip833:
 	VBROADCASTSD (DI), Y0
 
-done739:
+done834:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip740
+	JEQ     skip835
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done741
+	JMP     done836
 
-skip740:
+skip835:
 	VBROADCASTSD (DI), Y4
 
-done741:
+done836:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done731
+	JMP       done826
 
-other737:
+other832:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip742
+	JEQ        skip837
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done743
+	JMP        done838
 
-skip742:
+skip837:
 	VBROADCASTSD (DI), Y0
 
-done743:
+done838:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip744
+	JEQ        skip839
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done745
+	JMP        done840
 
-skip744:
+skip839:
 	VBROADCASTSD (DI), Y4
 
-done745:
+done840:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done731:
-skip730:
+done826:
+skip825:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop711
+	JNZ  loop806
 	VZEROUPPER
 	RET
 
@@ -10857,49 +12185,49 @@ TEXT ·avx2LessEq(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop746:
+loop841:
 	XORQ SI, SI
 
-block747:
+block842:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done748
+	JGT     done843
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip749
+	JEQ     skip844
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done750
+	JMP     done845
 
-skip749:
+skip844:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done750:
+done845:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip751
+	JEQ     skip846
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done752
+	JMP     done847
 
-skip751:
+skip846:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done752:
+done847:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10917,40 +12245,40 @@ done752:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block747
+	JMP       block842
 
-done748:
+done843:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done754
+	JGT     done849
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip755
+	JEQ     skip850
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done756
+	JMP     done851
 
-skip755:
+skip850:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done756:
+done851:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip757
+	JEQ     skip852
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done758
+	JMP     done853
 
-skip757:
+skip852:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done758:
+done853:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -10961,144 +12289,147 @@ done758:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done754:
+done849:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done760
+	JGT     done855
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip761
+	JEQ     skip856
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done762
+	JMP     done857
 
-skip761:
+skip856:
 	VBROADCASTSD (DI), Y0
 
-done762:
+done857:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip763
+	JEQ     skip858
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done764
+	JMP     done859
 
-skip763:
+skip858:
 	VBROADCASTSD (DI), Y4
 
-done764:
+done859:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done760:
+done855:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip765
+	JEQ    skip860
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other767
+	JNE    other862
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip768
+	JEQ    skip863
 	VMOVSD (DI)(SI*1), X0
-	JMP    done769
+	JMP    done864
 
-skip768:
+skip863:
 	VBROADCASTSD (DI), Y0
 
-done769:
+done864:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip770
+	JEQ    skip865
 	VMOVSD (DI)(SI*1), X4
-	JMP    done771
+	JMP    done866
 
-skip770:
+skip865:
 	VBROADCASTSD (DI), Y4
 
-done771:
+done866:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done766
+	JMP       done861
 
-other767:
+other862:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other772
+	JNE     other867
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip773
+	JEQ     skip868
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done774
+	JMP     done869
 
-skip773:
+skip868:
 	VBROADCASTSD (DI), Y0
 
-done774:
+done869:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip775
+	JEQ     skip870
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done776
+	JMP     done871
 
-skip775:
+skip870:
 	VBROADCASTSD (DI), Y4
 
-done776:
+done871:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x12, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done766
+	JMP       done861
 
-other772:
+other867:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip777
+	JEQ        skip872
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done778
+	JMP        done873
 
-skip777:
+skip872:
 	VBROADCASTSD (DI), Y0
 
-done778:
+done873:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip779
+	JEQ        skip874
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done780
+	JMP        done875
 
-skip779:
+skip874:
 	VBROADCASTSD (DI), Y4
 
-done780:
+done875:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x12, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done766:
-skip765:
+done861:
+skip860:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop746
+	JNZ  loop841
 	VZEROUPPER
 	RET
 
@@ -11111,49 +12442,49 @@ TEXT ·avx2Equal(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop781:
+loop876:
 	XORQ SI, SI
 
-block782:
+block877:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done783
+	JGT     done878
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip784
+	JEQ     skip879
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done785
+	JMP     done880
 
-skip784:
+skip879:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done785:
+done880:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip786
+	JEQ     skip881
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done787
+	JMP     done882
 
-skip786:
+skip881:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done787:
+done882:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -11171,40 +12502,40 @@ done787:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block782
+	JMP       block877
 
-done783:
+done878:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done789
+	JGT     done884
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip790
+	JEQ     skip885
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done791
+	JMP     done886
 
-skip790:
+skip885:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done791:
+done886:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip792
+	JEQ     skip887
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done793
+	JMP     done888
 
-skip792:
+skip887:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done793:
+done888:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
@@ -11215,144 +12546,147 @@ done793:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done789:
+done884:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done795
+	JGT     done890
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip796
+	JEQ     skip891
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done797
+	JMP     done892
 
-skip796:
+skip891:
 	VBROADCASTSD (DI), Y0
 
-done797:
+done892:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip798
+	JEQ     skip893
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done799
+	JMP     done894
 
-skip798:
+skip893:
 	VBROADCASTSD (DI), Y4
 
-done799:
+done894:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done795:
+done890:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip800
+	JEQ    skip895
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other802
+	JNE    other897
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip803
+	JEQ    skip898
 	VMOVSD (DI)(SI*1), X0
-	JMP    done804
+	JMP    done899
 
-skip803:
+skip898:
 	VBROADCASTSD (DI), Y0
 
-done804:
+done899:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip805
+	JEQ    skip900
 	VMOVSD (DI)(SI*1), X4
-	JMP    done806
+	JMP    done901
 
-skip805:
+skip900:
 	VBROADCASTSD (DI), Y4
 
-done806:
+done901:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done801
+	JMP       done896
 
-other802:
+other897:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other807
+	JNE     other902
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip808
+	JEQ     skip903
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done809
+	JMP     done904
 
-skip808:
+skip903:
 	VBROADCASTSD (DI), Y0
 
-done809:
+done904:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip810
+	JEQ     skip905
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done811
+	JMP     done906
 
-skip810:
+skip905:
 	VBROADCASTSD (DI), Y4
 
-done811:
+done906:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x00, Y4, Y0, Y14
 	VBLENDVPD Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done801
+	JMP       done896
 
-other807:
+other902:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip812
+	JEQ        skip907
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done813
+	JMP        done908
 
-skip812:
+skip907:
 	VBROADCASTSD (DI), Y0
 
-done813:
+done908:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip814
+	JEQ        skip909
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done815
+	JMP        done910
 
-skip814:
+skip909:
 	VBROADCASTSD (DI), Y4
 
-done815:
+done910:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x00, Y4, Y0, Y14
 	VBLENDVPD  Y14, bits3ff0000000000000<>+0(SB), Y8, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done801:
-skip800:
+done896:
+skip895:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop781
+	JNZ  loop876
 	VZEROUPPER
 	RET
 
@@ -11365,49 +12699,49 @@ TEXT ·avx2Mask(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop816:
+loop911:
 	XORQ SI, SI
 
-block817:
+block912:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done818
+	JGT     done913
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip819
+	JEQ     skip914
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done820
+	JMP     done915
 
-skip819:
+skip914:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done820:
+done915:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip821
+	JEQ     skip916
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done822
+	JMP     done917
 
-skip821:
+skip916:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done822:
+done917:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11425,40 +12759,40 @@ done822:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block817
+	JMP       block912
 
-done818:
+done913:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done824
+	JGT     done919
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip825
+	JEQ     skip920
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done826
+	JMP     done921
 
-skip825:
+skip920:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done826:
+done921:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip827
+	JEQ     skip922
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done828
+	JMP     done923
 
-skip827:
+skip922:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done828:
+done923:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11469,144 +12803,147 @@ done828:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done824:
+done919:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done830
+	JGT     done925
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip831
+	JEQ     skip926
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done832
+	JMP     done927
 
-skip831:
+skip926:
 	VBROADCASTSD (DI), Y0
 
-done832:
+done927:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip833
+	JEQ     skip928
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done834
+	JMP     done929
 
-skip833:
+skip928:
 	VBROADCASTSD (DI), Y4
 
-done834:
+done929:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done830:
+done925:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip835
+	JEQ    skip930
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other837
+	JNE    other932
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip838
+	JEQ    skip933
 	VMOVSD (DI)(SI*1), X0
-	JMP    done839
+	JMP    done934
 
-skip838:
+skip933:
 	VBROADCASTSD (DI), Y0
 
-done839:
+done934:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip840
+	JEQ    skip935
 	VMOVSD (DI)(SI*1), X4
-	JMP    done841
+	JMP    done936
 
-skip840:
+skip935:
 	VBROADCASTSD (DI), Y4
 
-done841:
+done936:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done836
+	JMP       done931
 
-other837:
+other932:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other842
+	JNE     other937
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip843
+	JEQ     skip938
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done844
+	JMP     done939
 
-skip843:
+skip938:
 	VBROADCASTSD (DI), Y0
 
-done844:
+done939:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip845
+	JEQ     skip940
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done846
+	JMP     done941
 
-skip845:
+skip940:
 	VBROADCASTSD (DI), Y4
 
-done846:
+done941:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done836
+	JMP       done931
 
-other842:
+other937:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip847
+	JEQ        skip942
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done848
+	JMP        done943
 
-skip847:
+skip942:
 	VBROADCASTSD (DI), Y0
 
-done848:
+done943:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip849
+	JEQ        skip944
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done850
+	JMP        done945
 
-skip849:
+skip944:
 	VBROADCASTSD (DI), Y4
 
-done850:
+done945:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done836:
-skip835:
+done931:
+skip930:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop816
+	JNZ  loop911
 	VZEROUPPER
 	RET
 
@@ -11619,49 +12956,49 @@ TEXT ·avx2Select(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop851:
+loop946:
 	XORQ SI, SI
 
-block852:
+block947:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done853
+	JGT     done948
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip854
+	JEQ     skip949
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done855
+	JMP     done950
 
-skip854:
+skip949:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done855:
+done950:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip856
+	JEQ     skip951
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done857
+	JMP     done952
 
-skip856:
+skip951:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done857:
+done952:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11679,40 +13016,40 @@ done857:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block852
+	JMP       block947
 
-done853:
+done948:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done859
+	JGT     done954
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip860
+	JEQ     skip955
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done861
+	JMP     done956
 
-skip860:
+skip955:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done861:
+done956:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip862
+	JEQ     skip957
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done863
+	JMP     done958
 
-skip862:
+skip957:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done863:
+done958:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
@@ -11723,144 +13060,147 @@ done863:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done859:
+done954:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done865
+	JGT     done960
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip866
+	JEQ     skip961
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done867
+	JMP     done962
 
-skip866:
+skip961:
 	VBROADCASTSD (DI), Y0
 
-done867:
+done962:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip868
+	JEQ     skip963
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done869
+	JMP     done964
 
-skip868:
+skip963:
 	VBROADCASTSD (DI), Y4
 
-done869:
+done964:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done865:
+done960:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip870
+	JEQ    skip965
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other872
+	JNE    other967
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip873
+	JEQ    skip968
 	VMOVSD (DI)(SI*1), X0
-	JMP    done874
+	JMP    done969
 
-skip873:
+skip968:
 	VBROADCASTSD (DI), Y0
 
-done874:
+done969:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip875
+	JEQ    skip970
 	VMOVSD (DI)(SI*1), X4
-	JMP    done876
+	JMP    done971
 
-skip875:
+skip970:
 	VBROADCASTSD (DI), Y4
 
-done876:
+done971:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done871
+	JMP       done966
 
-other872:
+other967:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other877
+	JNE     other972
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip878
+	JEQ     skip973
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done879
+	JMP     done974
 
-skip878:
+skip973:
 	VBROADCASTSD (DI), Y0
 
-done879:
+done974:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip880
+	JEQ     skip975
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done881
+	JMP     done976
 
-skip880:
+skip975:
 	VBROADCASTSD (DI), Y4
 
-done881:
+done976:
 	VXORPD    Y8, Y8, Y8
 	VCMPPD    $0x11, Y4, Y8, Y14
 	VBLENDVPD Y14, Y0, Y8, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done871
+	JMP       done966
 
-other877:
+other972:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip882
+	JEQ        skip977
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done883
+	JMP        done978
 
-skip882:
+skip977:
 	VBROADCASTSD (DI), Y0
 
-done883:
+done978:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip884
+	JEQ        skip979
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done885
+	JMP        done980
 
-skip884:
+skip979:
 	VBROADCASTSD (DI), Y4
 
-done885:
+done980:
 	VXORPD     Y8, Y8, Y8
 	VCMPPD     $0x11, Y4, Y8, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done871:
-skip870:
+done966:
+skip965:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop851
+	JNZ  loop946
 	VZEROUPPER
 	RET
 
@@ -11873,49 +13213,49 @@ TEXT ·avx2Discard(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop886:
+loop981:
 	XORQ SI, SI
 
-block887:
+block982:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done888
+	JGT     done983
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip889
+	JEQ     skip984
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done890
+	JMP     done985
 
-skip889:
+skip984:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done890:
+done985:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip891
+	JEQ     skip986
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
 	VMOVUPD 64(DI)(SI*1), Y6
 	VMOVUPD 96(DI)(SI*1), Y7
-	JMP     done892
+	JMP     done987
 
-skip891:
+skip986:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 	VBROADCASTSD (DI), Y6
 	VBROADCASTSD (DI), Y7
 
-done892:
+done987:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11945,40 +13285,40 @@ done892:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block887
+	JMP       block982
 
-done888:
+done983:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done894
+	JGT     done989
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip895
+	JEQ     skip990
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done896
+	JMP     done991
 
-skip895:
+skip990:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done896:
+done991:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip897
+	JEQ     skip992
 	VMOVUPD (DI)(SI*1), Y4
 	VMOVUPD 32(DI)(SI*1), Y5
-	JMP     done898
+	JMP     done993
 
-skip897:
+skip992:
 	VBROADCASTSD (DI), Y4
 	VBROADCASTSD (DI), Y5
 
-done898:
+done993:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -11995,34 +13335,34 @@ done898:
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done894:
+done989:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done900
+	JGT     done995
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip901
+	JEQ     skip996
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done902
+	JMP     done997
 
-skip901:
+skip996:
 	VBROADCASTSD (DI), Y0
 
-done902:
+done997:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip903
+	JEQ     skip998
 	VMOVUPD (DI)(SI*1), Y4
-	JMP     done904
+	JMP     done999
 
-skip903:
+skip998:
 	VBROADCASTSD (DI), Y4
 
-done904:
+done999:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -12032,35 +13372,35 @@ done904:
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done900:
+done995:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip905
+	JEQ    skip1000
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other907
+	JNE    other1002
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip908
+	JEQ    skip1003
 	VMOVSD (DI)(SI*1), X0
-	JMP    done909
+	JMP    done1004
 
-skip908:
+skip1003:
 	VBROADCASTSD (DI), Y0
 
-done909:
+done1004:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip910
+	JEQ    skip1005
 	VMOVSD (DI)(SI*1), X4
-	JMP    done911
+	JMP    done1006
 
-skip910:
+skip1005:
 	VBROADCASTSD (DI), Y4
 
-done911:
+done1006:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -12068,35 +13408,35 @@ done911:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done906
+	JMP       done1001
 
-other907:
+other1002:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other912
+	JNE     other1007
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip913
+	JEQ     skip1008
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done914
+	JMP     done1009
 
-skip913:
+skip1008:
 	VBROADCASTSD (DI), Y0
 
-done914:
+done1009:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip915
+	JEQ     skip1010
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done916
+	JMP     done1011
 
-skip915:
+skip1010:
 	VBROADCASTSD (DI), Y4
 
-done916:
+done1011:
 	VXORPD    Y8, Y8, Y8
 	VSUBPD    Y0, Y0, Y9
 	VCMPPD    $0x00, Y8, Y9, Y14
@@ -12104,47 +13444,50 @@ done916:
 	VCMPPD    $0x00, Y8, Y4, Y14
 	VBLENDVPD Y14, Y9, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done906
+	JMP       done1001
 
-other912:
+other1007:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip917
+	JEQ        skip1012
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done918
+	JMP        done1013
 
-skip917:
+skip1012:
 	VBROADCASTSD (DI), Y0
 
-done918:
+done1013:
 	MOVQ       mapArgs_b+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_b+0(AX), DI
 	CMPQ       mapArgs_b+16(AX), $0x00
-	JEQ        skip919
+	JEQ        skip1014
 	VMASKMOVPD (DI)(SI*1), Y15, Y4
-	JMP        done920
+	JMP        done1015
 
-skip919:
+skip1014:
 	VBROADCASTSD (DI), Y4
 
-done920:
+done1015:
 	VXORPD     Y8, Y8, Y8
 	VSUBPD     Y0, Y0, Y9
 	VCMPPD     $0x00, Y8, Y9, Y14
 	VBLENDVPD  Y14, Y0, Y8, Y9
 	VCMPPD     $0x00, Y8, Y4, Y14
 	VBLENDVPD  Y14, Y9, Y0, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done906:
-skip905:
+done1001:
+skip1000:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop886
+	JNZ  loop981
 	VZEROUPPER
 	RET
 
@@ -12157,13 +13500,13 @@ TEXT ·avx2Combine(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop921:
+loop1016:
 	XORQ SI, SI
 
-block922:
+block1017:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done923
+	JGT    done1018
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -12175,24 +13518,24 @@ block922:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop924:
+loop1019:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip925
+	JEQ         skip1020
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip926
+	JEQ         skip1021
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip927
+	JEQ         skip1022
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip928
+	JEQ         skip1023
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
@@ -12217,9 +13560,9 @@ loop924:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VMULPD      224(R11)(SI*1), Y8, Y8
 	VFMADD231PD 224(R10)(SI*1), Y8, Y7
-	JMP         done929
+	JMP         done1024
 
-skip928:
+skip1023:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12246,10 +13589,10 @@ skip928:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  224(R10)(SI*1), Y8, Y7
 
-done929:
-	JMP done930
+done1024:
+	JMP done1025
 
-skip927:
+skip1022:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -12267,18 +13610,18 @@ skip927:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VFMADD231PD 224(R10)(SI*1), Y8, Y7
 
-done930:
-	JMP done931
+done1025:
+	JMP done1026
 
-skip926:
+skip1021:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip932
+	JEQ          skip1027
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip933
+	JEQ          skip1028
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12303,9 +13646,9 @@ skip926:
 	VMOVUPD      224(R9)(SI*1), Y8
 	VMULPD       224(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y7
-	JMP          done934
+	JMP          done1029
 
-skip933:
+skip1028:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12332,10 +13675,10 @@ skip933:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y7
 
-done934:
-	JMP done935
+done1029:
+	JMP done1030
 
-skip932:
+skip1027:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -12353,24 +13696,24 @@ skip932:
 	VMOVUPD     224(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y7
 
-done935:
-done931:
-	JMP done936
+done1030:
+done1026:
+	JMP done1031
 
-skip925:
+skip1020:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip937
+	JEQ          skip1032
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip938
+	JEQ          skip1033
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip939
+	JEQ          skip1034
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
@@ -12387,9 +13730,9 @@ skip925:
 	VFMADD231PD  192(R9)(SI*1), Y8, Y6
 	VMULPD       224(R10)(SI*1), Y9, Y8
 	VFMADD231PD  224(R9)(SI*1), Y8, Y7
-	JMP          done940
+	JMP          done1035
 
-skip939:
+skip1034:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
@@ -12408,10 +13751,10 @@ skip939:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  224(R9)(SI*1), Y8, Y7
 
-done940:
-	JMP done941
+done1035:
+	JMP done1036
 
-skip938:
+skip1033:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 	VFMADD231PD 64(R9)(SI*1), Y9, Y2
@@ -12421,18 +13764,18 @@ skip938:
 	VFMADD231PD 192(R9)(SI*1), Y9, Y6
 	VFMADD231PD 224(R9)(SI*1), Y9, Y7
 
-done941:
-	JMP done942
+done1036:
+	JMP done1037
 
-skip937:
+skip1032:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip943
+	JEQ          skip1038
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip944
+	JEQ          skip1039
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
@@ -12449,9 +13792,9 @@ skip937:
 	VFMADD231PD  Y11, Y8, Y6
 	VMULPD       224(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y7
-	JMP          done945
+	JMP          done1040
 
-skip944:
+skip1039:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12470,10 +13813,10 @@ skip944:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y7
 
-done945:
-	JMP done946
+done1040:
+	JMP done1041
 
-skip943:
+skip1038:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 	VFMADD231PD Y11, Y9, Y2
@@ -12483,12 +13826,12 @@ skip943:
 	VFMADD231PD Y11, Y9, Y6
 	VFMADD231PD Y11, Y9, Y7
 
-done946:
-done942:
-done936:
+done1041:
+done1037:
+done1031:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop924
+	JNZ     loop1019
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
@@ -12498,12 +13841,12 @@ done936:
 	VMOVUPD Y6, 192(CX)(SI*1)
 	VMOVUPD Y7, 224(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block922
+	JMP     block1017
 
-done923:
+done1018:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done948
+	JGT    done1043
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -12511,24 +13854,24 @@ done923:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop949:
+loop1044:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip950
+	JEQ         skip1045
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip951
+	JEQ         skip1046
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip952
+	JEQ         skip1047
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip953
+	JEQ         skip1048
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
@@ -12541,9 +13884,9 @@ loop949:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VMULPD      96(R11)(SI*1), Y8, Y8
 	VFMADD231PD 96(R10)(SI*1), Y8, Y3
-	JMP         done954
+	JMP         done1049
 
-skip953:
+skip1048:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12558,10 +13901,10 @@ skip953:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  96(R10)(SI*1), Y8, Y3
 
-done954:
-	JMP done955
+done1049:
+	JMP done1050
 
-skip952:
+skip1047:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -12571,18 +13914,18 @@ skip952:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VFMADD231PD 96(R10)(SI*1), Y8, Y3
 
-done955:
-	JMP done956
+done1050:
+	JMP done1051
 
-skip951:
+skip1046:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip957
+	JEQ          skip1052
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip958
+	JEQ          skip1053
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12595,9 +13938,9 @@ skip951:
 	VMOVUPD      96(R9)(SI*1), Y8
 	VMULPD       96(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y3
-	JMP          done959
+	JMP          done1054
 
-skip958:
+skip1053:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12612,10 +13955,10 @@ skip958:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y3
 
-done959:
-	JMP done960
+done1054:
+	JMP done1055
 
-skip957:
+skip1052:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
@@ -12625,24 +13968,24 @@ skip957:
 	VMOVUPD     96(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y3
 
-done960:
-done956:
-	JMP done961
+done1055:
+done1051:
+	JMP done1056
 
-skip950:
+skip1045:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip962
+	JEQ          skip1057
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip963
+	JEQ          skip1058
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip964
+	JEQ          skip1059
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
@@ -12651,9 +13994,9 @@ skip950:
 	VFMADD231PD  64(R9)(SI*1), Y8, Y2
 	VMULPD       96(R10)(SI*1), Y9, Y8
 	VFMADD231PD  96(R9)(SI*1), Y8, Y3
-	JMP          done965
+	JMP          done1060
 
-skip964:
+skip1059:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
@@ -12664,27 +14007,27 @@ skip964:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  96(R9)(SI*1), Y8, Y3
 
-done965:
-	JMP done966
+done1060:
+	JMP done1061
 
-skip963:
+skip1058:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 	VFMADD231PD 64(R9)(SI*1), Y9, Y2
 	VFMADD231PD 96(R9)(SI*1), Y9, Y3
 
-done966:
-	JMP done967
+done1061:
+	JMP done1062
 
-skip962:
+skip1057:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip968
+	JEQ          skip1063
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip969
+	JEQ          skip1064
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
@@ -12693,9 +14036,9 @@ skip962:
 	VFMADD231PD  Y11, Y8, Y2
 	VMULPD       96(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y3
-	JMP          done970
+	JMP          done1065
 
-skip969:
+skip1064:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
@@ -12706,63 +14049,63 @@ skip969:
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y3
 
-done970:
-	JMP done971
+done1065:
+	JMP done1066
 
-skip968:
+skip1063:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 	VFMADD231PD Y11, Y9, Y2
 	VFMADD231PD Y11, Y9, Y3
 
-done971:
-done967:
-done961:
+done1066:
+done1062:
+done1056:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop949
+	JNZ     loop1044
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done948:
+done1043:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done973
+	JGT    done1068
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop974:
+loop1069:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip975
+	JEQ         skip1070
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip976
+	JEQ         skip1071
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip977
+	JEQ         skip1072
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip978
+	JEQ         skip1073
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VMULPD      32(R11)(SI*1), Y8, Y8
 	VFMADD231PD 32(R10)(SI*1), Y8, Y1
-	JMP         done979
+	JMP         done1074
 
-skip978:
+skip1073:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12771,36 +14114,36 @@ skip978:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  32(R10)(SI*1), Y8, Y1
 
-done979:
-	JMP done980
+done1074:
+	JMP done1075
 
-skip977:
+skip1072:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VFMADD231PD 32(R10)(SI*1), Y8, Y1
 
-done980:
-	JMP done981
+done1075:
+	JMP done1076
 
-skip976:
+skip1071:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip982
+	JEQ          skip1077
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip983
+	JEQ          skip1078
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMOVUPD      32(R9)(SI*1), Y8
 	VMULPD       32(R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y1
-	JMP          done984
+	JMP          done1079
 
-skip983:
+skip1078:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
@@ -12809,699 +14152,702 @@ skip983:
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y1
 
-done984:
-	JMP done985
+done1079:
+	JMP done1080
 
-skip982:
+skip1077:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 	VMOVUPD     32(R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y1
 
-done985:
-done981:
-	JMP done986
+done1080:
+done1076:
+	JMP done1081
 
-skip975:
+skip1070:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip987
+	JEQ          skip1082
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip988
+	JEQ          skip1083
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip989
+	JEQ          skip1084
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       32(R10)(SI*1), Y9, Y8
 	VFMADD231PD  32(R9)(SI*1), Y8, Y1
-	JMP          done990
+	JMP          done1085
 
-skip989:
+skip1084:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  32(R9)(SI*1), Y8, Y1
 
-done990:
-	JMP done991
+done1085:
+	JMP done1086
 
-skip988:
+skip1083:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 	VFMADD231PD 32(R9)(SI*1), Y9, Y1
 
-done991:
-	JMP done992
+done1086:
+	JMP done1087
 
-skip987:
+skip1082:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip993
+	JEQ          skip1088
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip994
+	JEQ          skip1089
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       32(R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y1
-	JMP          done995
+	JMP          done1090
 
-skip994:
+skip1089:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y1
 
-done995:
-	JMP done996
+done1090:
+	JMP done1091
 
-skip993:
+skip1088:
 	VFMADD231PD Y11, Y9, Y0
 	VFMADD231PD Y11, Y9, Y1
 
-done996:
-done992:
-done986:
+done1091:
+done1087:
+done1081:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop974
+	JNZ     loop1069
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done973:
+done1068:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done998
+	JGT    done1093
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop999:
+loop1094:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1000
+	JEQ         skip1095
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1001
+	JEQ         skip1096
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1002
+	JEQ         skip1097
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1003
+	JEQ         skip1098
 	VMOVUPD     (R9)(SI*1), Y8
 	VMULPD      (R11)(SI*1), Y8, Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
-	JMP         done1004
+	JMP         done1099
 
-skip1003:
+skip1098:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  (R10)(SI*1), Y8, Y0
 
-done1004:
-	JMP done1005
+done1099:
+	JMP done1100
 
-skip1002:
+skip1097:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD (R10)(SI*1), Y8, Y0
 
-done1005:
-	JMP done1006
+done1100:
+	JMP done1101
 
-skip1001:
+skip1096:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1007
+	JEQ          skip1102
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1008
+	JEQ          skip1103
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       (R10)(SI*1), Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1009
+	JMP          done1104
 
-skip1008:
+skip1103:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), Y8
 	VMULPD       Y10, Y8, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1009:
-	JMP done1010
+done1104:
+	JMP done1105
 
-skip1007:
+skip1102:
 	VMOVUPD     (R9)(SI*1), Y8
 	VFMADD231PD Y11, Y8, Y0
 
-done1010:
-done1006:
-	JMP done1011
+done1105:
+done1101:
+	JMP done1106
 
-skip1000:
+skip1095:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1012
+	JEQ          skip1107
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1013
+	JEQ          skip1108
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1014
+	JEQ          skip1109
 	VMULPD       (R10)(SI*1), Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
-	JMP          done1015
+	JMP          done1110
 
-skip1014:
+skip1109:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  (R9)(SI*1), Y8, Y0
 
-done1015:
-	JMP done1016
+done1110:
+	JMP done1111
 
-skip1013:
+skip1108:
 	VFMADD231PD (R9)(SI*1), Y9, Y0
 
-done1016:
-	JMP done1017
+done1111:
+	JMP done1112
 
-skip1012:
+skip1107:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1018
+	JEQ          skip1113
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1019
+	JEQ          skip1114
 	VMULPD       (R9)(SI*1), Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1020
+	JMP          done1115
 
-skip1019:
+skip1114:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1020:
-	JMP done1021
+done1115:
+	JMP done1116
 
-skip1018:
+skip1113:
 	VFMADD231PD Y11, Y9, Y0
 
-done1021:
-done1017:
-done1011:
+done1116:
+done1112:
+done1106:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop999
+	JNZ     loop1094
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done998:
+done1093:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1022
+	JEQ    skip1117
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1024
+	JNE    other1119
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1025:
+loop1120:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1026
+	JEQ         skip1121
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1027
+	JEQ         skip1122
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1028
+	JEQ         skip1123
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1029
+	JEQ         skip1124
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R11)(SI*1), X10
 	VMULPD      Y10, Y9, Y8
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1030
+	JMP         done1125
 
-skip1029:
+skip1124:
 	VBROADCASTSD (R11), Y10
 	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R10)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1030:
-	JMP done1031
+done1125:
+	JMP done1126
 
-skip1028:
+skip1123:
 	VMOVSD      (R9)(SI*1), X9
 	VMOVSD      (R10)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1031:
-	JMP done1032
+done1126:
+	JMP done1127
 
-skip1027:
+skip1122:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1033
+	JEQ          skip1128
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1034
+	JEQ          skip1129
 	VMOVSD       (R9)(SI*1), X9
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1035
+	JMP          done1130
 
-skip1034:
+skip1129:
 	VBROADCASTSD (R10), Y10
 	VMOVSD       (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1035:
-	JMP done1036
+done1130:
+	JMP done1131
 
-skip1033:
+skip1128:
 	VMOVSD      (R9)(SI*1), X9
 	VFMADD231PD Y11, Y9, Y0
 
-done1036:
-done1032:
-	JMP done1037
+done1131:
+done1127:
+	JMP done1132
 
-skip1026:
+skip1121:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1038
+	JEQ          skip1133
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1039
+	JEQ          skip1134
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1040
+	JEQ          skip1135
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1041
+	JMP          done1136
 
-skip1040:
+skip1135:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1041:
-	JMP done1042
+done1136:
+	JMP done1137
 
-skip1039:
+skip1134:
 	VMOVSD      (R9)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1042:
-	JMP done1043
+done1137:
+	JMP done1138
 
-skip1038:
+skip1133:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1044
+	JEQ          skip1139
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1045
+	JEQ          skip1140
 	VMOVSD       (R9)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1046
+	JMP          done1141
 
-skip1045:
+skip1140:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1046:
-	JMP done1047
+done1141:
+	JMP done1142
 
-skip1044:
+skip1139:
 	VFMADD231PD Y11, Y9, Y0
 
-done1047:
-done1043:
-done1037:
+done1142:
+done1138:
+done1132:
 	LEAQ   combineTerm__size+0(DI), DI
 	DECQ   R8
-	JNZ    loop1025
+	JNZ    loop1120
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1023
+	JMP    done1118
 
-other1024:
+other1119:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1048
+	JNE    other1143
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1049:
+loop1144:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1050
+	JEQ         skip1145
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1051
+	JEQ         skip1146
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1052
+	JEQ         skip1147
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1053
+	JEQ         skip1148
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R11)(SI*1), X10
 	VMULPD      Y10, Y9, Y8
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1054
+	JMP         done1149
 
-skip1053:
+skip1148:
 	VBROADCASTSD (R11), Y10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R10)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1054:
-	JMP done1055
+done1149:
+	JMP done1150
 
-skip1052:
+skip1147:
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1055:
-	JMP done1056
+done1150:
+	JMP done1151
 
-skip1051:
+skip1146:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1057
+	JEQ          skip1152
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1058
+	JEQ          skip1153
 	VMOVUPD      (R9)(SI*1), X9
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1059
+	JMP          done1154
 
-skip1058:
+skip1153:
 	VBROADCASTSD (R10), Y10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1059:
-	JMP done1060
+done1154:
+	JMP done1155
 
-skip1057:
+skip1152:
 	VMOVUPD     (R9)(SI*1), X9
 	VFMADD231PD Y11, Y9, Y0
 
-done1060:
-done1056:
-	JMP done1061
+done1155:
+done1151:
+	JMP done1156
 
-skip1050:
+skip1145:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1062
+	JEQ          skip1157
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1063
+	JEQ          skip1158
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1064
+	JEQ          skip1159
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1065
+	JMP          done1160
 
-skip1064:
+skip1159:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1065:
-	JMP done1066
+done1160:
+	JMP done1161
 
-skip1063:
+skip1158:
 	VMOVUPD     (R9)(SI*1), X11
 	VFMADD231PD Y11, Y9, Y0
 
-done1066:
-	JMP done1067
+done1161:
+	JMP done1162
 
-skip1062:
+skip1157:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1068
+	JEQ          skip1163
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1069
+	JEQ          skip1164
 	VMOVUPD      (R9)(SI*1), X10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1070
+	JMP          done1165
 
-skip1069:
+skip1164:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1070:
-	JMP done1071
+done1165:
+	JMP done1166
 
-skip1068:
+skip1163:
 	VFMADD231PD Y11, Y9, Y0
 
-done1071:
-done1067:
-done1061:
+done1166:
+done1162:
+done1156:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop1049
+	JNZ     loop1144
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1023
+	JMP     done1118
 
-other1048:
+other1143:
 	VXORPD Y0, Y0, Y0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1072:
+loop1167:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1073
+	JEQ         skip1168
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1074
+	JEQ         skip1169
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1075
+	JEQ         skip1170
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1076
+	JEQ         skip1171
 	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VMASKMOVPD  (R11)(SI*1), Y15, Y10
 	VMULPD      Y10, Y9, Y8
 	VMASKMOVPD  (R10)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y8, Y0
-	JMP         done1077
+	JMP         done1172
 
-skip1076:
+skip1171:
 	VBROADCASTSD (R11), Y10
 	VMASKMOVPD   (R9)(SI*1), Y15, Y9
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R10)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1077:
-	JMP done1078
+done1172:
+	JMP done1173
 
-skip1075:
+skip1170:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VMASKMOVPD  (R10)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y9, Y0
 
-done1078:
-	JMP done1079
+done1173:
+	JMP done1174
 
-skip1074:
+skip1169:
 	VBROADCASTSD (R10), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1080
+	JEQ          skip1175
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1081
+	JEQ          skip1176
 	VMASKMOVPD   (R9)(SI*1), Y15, Y9
 	VMASKMOVPD   (R10)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1082
+	JMP          done1177
 
-skip1081:
+skip1176:
 	VBROADCASTSD (R10), Y10
 	VMASKMOVPD   (R9)(SI*1), Y15, Y9
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1082:
-	JMP done1083
+done1177:
+	JMP done1178
 
-skip1080:
+skip1175:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y9
 	VFMADD231PD Y11, Y9, Y0
 
-done1083:
-done1079:
-	JMP done1084
+done1178:
+done1174:
+	JMP done1179
 
-skip1073:
+skip1168:
 	VBROADCASTSD (R9), Y9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1085
+	JEQ          skip1180
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1086
+	JEQ          skip1181
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1087
+	JEQ          skip1182
 	VMASKMOVPD   (R10)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R9)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1088
+	JMP          done1183
 
-skip1087:
+skip1182:
 	VBROADCASTSD (R10), Y10
 	VMULPD       Y10, Y9, Y8
 	VMASKMOVPD   (R9)(SI*1), Y15, Y11
 	VFMADD231PD  Y11, Y8, Y0
 
-done1088:
-	JMP done1089
+done1183:
+	JMP done1184
 
-skip1086:
+skip1181:
 	VMASKMOVPD  (R9)(SI*1), Y15, Y11
 	VFMADD231PD Y11, Y9, Y0
 
-done1089:
-	JMP done1090
+done1184:
+	JMP done1185
 
-skip1085:
+skip1180:
 	VBROADCASTSD (R9), Y11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1091
+	JEQ          skip1186
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1092
+	JEQ          skip1187
 	VMASKMOVPD   (R9)(SI*1), Y15, Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
-	JMP          done1093
+	JMP          done1188
 
-skip1092:
+skip1187:
 	VBROADCASTSD (R9), Y10
 	VMULPD       Y10, Y9, Y8
 	VFMADD231PD  Y11, Y8, Y0
 
-done1093:
-	JMP done1094
+done1188:
+	JMP done1189
 
-skip1091:
+skip1186:
 	VFMADD231PD Y11, Y9, Y0
 
-done1094:
-done1090:
-done1084:
+done1189:
+done1185:
+done1179:
 	LEAQ       combineTerm__size+0(DI), DI
 	DECQ       R8
-	JNZ        loop1072
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	JNZ        loop1167
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done1023:
-skip1022:
+done1118:
+skip1117:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop921
+	JNZ  loop1016
 	VZEROUPPER
 	RET
 
@@ -13514,7 +14860,7 @@ TEXT ·avx2Mix1(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1095:
+loop1190:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13524,10 +14870,10 @@ loop1095:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block1096:
+block1191:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1097
+	JGT         done1192
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -13541,12 +14887,12 @@ block1096:
 	VMOVUPD     Y2, 64(CX)(DI*1)
 	VMOVUPD     Y3, 96(CX)(DI*1)
 	ADDQ        $0x00000080, DI
-	JMP         block1096
+	JMP         block1191
 
-done1097:
+done1192:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1099
+	JGT         done1194
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VXORPD      Y1, Y1, Y1
@@ -13555,47 +14901,50 @@ done1097:
 	VMOVUPD     Y1, 32(CX)(DI*1)
 	ADDQ        $0x00000040, DI
 
-done1099:
+done1194:
 	LEAQ        32(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1101
+	JGT         done1196
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(DI*1), Y4, Y0
 	VMOVUPD     Y0, (CX)(DI*1)
 	ADDQ        $0x00000020, DI
 
-done1101:
+done1196:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1102
+	JEQ         skip1197
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1104
+	JNE         other1199
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done1103
+	JMP         done1198
 
-other1104:
+other1199:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1105
+	JNE         other1200
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done1103
+	JMP         done1198
 
-other1105:
+other1200:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(DI*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
-	VMASKMOVPD  Y0, Y15, (CX)(DI*1)
+	VMOVUPD     X0, (CX)(DI*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
+	VMOVSD      X0, 16(CX)(DI*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
 
-done1103:
-skip1102:
+done1198:
+skip1197:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1095
+	JNZ  loop1190
 	VZEROUPPER
 	RET
 
@@ -13608,7 +14957,7 @@ TEXT ·avx2Mix2(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1106:
+loop1201:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13625,10 +14974,10 @@ loop1106:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block1107:
+block1202:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1108
+	JGT         done1203
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -13646,12 +14995,12 @@ block1107:
 	VMOVUPD     Y2, 64(CX)(R8*1)
 	VMOVUPD     Y3, 96(CX)(R8*1)
 	ADDQ        $0x00000080, R8
-	JMP         block1107
+	JMP         block1202
 
-done1108:
+done1203:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1110
+	JGT         done1205
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
@@ -13662,54 +15011,57 @@ done1108:
 	VMOVUPD     Y1, 32(CX)(R8*1)
 	ADDQ        $0x00000040, R8
 
-done1110:
+done1205:
 	LEAQ        32(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1112
+	JGT         done1207
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R8*1), Y4, Y0
 	VFMADD231PD (DI)(R8*1), Y5, Y0
 	VMOVUPD     Y0, (CX)(R8*1)
 	ADDQ        $0x00000020, R8
 
-done1112:
+done1207:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1113
+	JEQ         skip1208
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1115
+	JNE         other1210
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done1114
+	JMP         done1209
 
-other1115:
+other1210:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1116
+	JNE         other1211
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Y12, Y4, Y0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Y12, Y5, Y0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done1114
+	JMP         done1209
 
-other1116:
+other1211:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
 	VMASKMOVPD  (DI)(R8*1), Y15, Y12
 	VFMADD231PD Y12, Y5, Y0
-	VMASKMOVPD  Y0, Y15, (CX)(R8*1)
+	VMOVUPD     X0, (CX)(R8*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
+	VMOVSD      X0, 16(CX)(R8*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
 
-done1114:
-skip1113:
+done1209:
+skip1208:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1106
+	JNZ  loop1201
 	VZEROUPPER
 	RET
 
@@ -13722,7 +15074,7 @@ TEXT ·avx2Mix3(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1117:
+loop1212:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13746,10 +15098,10 @@ loop1117:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block1118:
+block1213:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1119
+	JGT         done1214
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13771,12 +15123,12 @@ block1118:
 	VMOVUPD     Y2, 64(CX)(R9*1)
 	VMOVUPD     Y3, 96(CX)(R9*1)
 	ADDQ        $0x00000080, R9
-	JMP         block1118
+	JMP         block1213
 
-done1119:
+done1214:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1121
+	JGT         done1216
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13789,10 +15141,10 @@ done1119:
 	VMOVUPD     Y1, 32(CX)(R9*1)
 	ADDQ        $0x00000040, R9
 
-done1121:
+done1216:
 	LEAQ        32(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1123
+	JGT         done1218
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R9*1), Y4, Y0
 	VFMADD231PD (DI)(R9*1), Y5, Y0
@@ -13800,11 +15152,11 @@ done1121:
 	VMOVUPD     Y0, (CX)(R9*1)
 	ADDQ        $0x00000020, R9
 
-done1123:
+done1218:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1124
+	JEQ         skip1219
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1126
+	JNE         other1221
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13813,11 +15165,11 @@ done1123:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done1125
+	JMP         done1220
 
-other1126:
+other1221:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1127
+	JNE         other1222
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13826,9 +15178,9 @@ other1126:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Y12, Y6, Y0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done1125
+	JMP         done1220
 
-other1127:
+other1222:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13836,14 +15188,17 @@ other1127:
 	VFMADD231PD Y12, Y5, Y0
 	VMASKMOVPD  (R8)(R9*1), Y15, Y12
 	VFMADD231PD Y12, Y6, Y0
-	VMASKMOVPD  Y0, Y15, (CX)(R9*1)
+	VMOVUPD     X0, (CX)(R9*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
+	VMOVSD      X0, 16(CX)(R9*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
 
-done1125:
-skip1124:
+done1220:
+skip1219:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1117
+	JNZ  loop1212
 	VZEROUPPER
 	RET
 
@@ -13856,7 +15211,7 @@ TEXT ·avx2Mix4(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1128:
+loop1223:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -13887,10 +15242,10 @@ loop1128:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block1129:
+block1224:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1130
+	JGT         done1225
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13916,12 +15271,12 @@ block1129:
 	VMOVUPD     Y2, 64(CX)(R10*1)
 	VMOVUPD     Y3, 96(CX)(R10*1)
 	ADDQ        $0x00000080, R10
-	JMP         block1129
+	JMP         block1224
 
-done1130:
+done1225:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1132
+	JGT         done1227
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13936,10 +15291,10 @@ done1130:
 	VMOVUPD     Y1, 32(CX)(R10*1)
 	ADDQ        $0x00000040, R10
 
-done1132:
+done1227:
 	LEAQ        32(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1134
+	JGT         done1229
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R10*1), Y4, Y0
 	VFMADD231PD (DI)(R10*1), Y5, Y0
@@ -13948,11 +15303,11 @@ done1132:
 	VMOVUPD     Y0, (CX)(R10*1)
 	ADDQ        $0x00000020, R10
 
-done1134:
+done1229:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1135
+	JEQ         skip1230
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1137
+	JNE         other1232
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13963,11 +15318,11 @@ done1134:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done1136
+	JMP         done1231
 
-other1137:
+other1232:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1138
+	JNE         other1233
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -13978,9 +15333,9 @@ other1137:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Y12, Y7, Y0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done1136
+	JMP         done1231
 
-other1138:
+other1233:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -13990,14 +15345,17 @@ other1138:
 	VFMADD231PD Y12, Y6, Y0
 	VMASKMOVPD  (R9)(R10*1), Y15, Y12
 	VFMADD231PD Y12, Y7, Y0
-	VMASKMOVPD  Y0, Y15, (CX)(R10*1)
+	VMOVUPD     X0, (CX)(R10*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
+	VMOVSD      X0, 16(CX)(R10*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
 
-done1136:
-skip1135:
+done1231:
+skip1230:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1128
+	JNZ  loop1223
 	VZEROUPPER
 	RET
 
@@ -14010,7 +15368,7 @@ TEXT ·avx2Mix5(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1139:
+loop1234:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14048,10 +15406,10 @@ loop1139:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block1140:
+block1235:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1141
+	JGT         done1236
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -14081,12 +15439,12 @@ block1140:
 	VMOVUPD     Y2, 64(CX)(R11*1)
 	VMOVUPD     Y3, 96(CX)(R11*1)
 	ADDQ        $0x00000080, R11
-	JMP         block1140
+	JMP         block1235
 
-done1141:
+done1236:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1143
+	JGT         done1238
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -14103,10 +15461,10 @@ done1141:
 	VMOVUPD     Y1, 32(CX)(R11*1)
 	ADDQ        $0x00000040, R11
 
-done1143:
+done1238:
 	LEAQ        32(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1145
+	JGT         done1240
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R11*1), Y4, Y0
 	VFMADD231PD (DI)(R11*1), Y5, Y0
@@ -14116,11 +15474,11 @@ done1143:
 	VMOVUPD     Y0, (CX)(R11*1)
 	ADDQ        $0x00000020, R11
 
-done1145:
+done1240:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1146
+	JEQ         skip1241
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1148
+	JNE         other1243
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14133,11 +15491,11 @@ done1145:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1147
+	JMP         done1242
 
-other1148:
+other1243:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1149
+	JNE         other1244
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14150,9 +15508,9 @@ other1148:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Y12, Y8, Y0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1147
+	JMP         done1242
 
-other1149:
+other1244:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -14164,14 +15522,17 @@ other1149:
 	VFMADD231PD Y12, Y7, Y0
 	VMASKMOVPD  (R10)(R11*1), Y15, Y12
 	VFMADD231PD Y12, Y8, Y0
-	VMASKMOVPD  Y0, Y15, (CX)(R11*1)
+	VMOVUPD     X0, (CX)(R11*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
+	VMOVSD      X0, 16(CX)(R11*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
 
-done1147:
-skip1146:
+done1242:
+skip1241:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1139
+	JNZ  loop1234
 	VZEROUPPER
 	RET
 
@@ -14184,7 +15545,7 @@ TEXT ·avx2Mix6(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1150:
+loop1245:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14229,10 +15590,10 @@ loop1150:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1151:
+block1246:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1152
+	JGT         done1247
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -14266,12 +15627,12 @@ block1151:
 	VMOVUPD     Y2, 64(CX)(R12*1)
 	VMOVUPD     Y3, 96(CX)(R12*1)
 	ADDQ        $0x00000080, R12
-	JMP         block1151
+	JMP         block1246
 
-done1152:
+done1247:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1154
+	JGT         done1249
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -14290,10 +15651,10 @@ done1152:
 	VMOVUPD     Y1, 32(CX)(R12*1)
 	ADDQ        $0x00000040, R12
 
-done1154:
+done1249:
 	LEAQ        32(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1156
+	JGT         done1251
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R12*1), Y4, Y0
 	VFMADD231PD (DI)(R12*1), Y5, Y0
@@ -14304,11 +15665,11 @@ done1154:
 	VMOVUPD     Y0, (CX)(R12*1)
 	ADDQ        $0x00000020, R12
 
-done1156:
+done1251:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1157
+	JEQ         skip1252
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1159
+	JNE         other1254
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14323,11 +15684,11 @@ done1156:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1158
+	JMP         done1253
 
-other1159:
+other1254:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1160
+	JNE         other1255
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14342,9 +15703,9 @@ other1159:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Y12, Y9, Y0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1158
+	JMP         done1253
 
-other1160:
+other1255:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -14358,14 +15719,17 @@ other1160:
 	VFMADD231PD Y12, Y8, Y0
 	VMASKMOVPD  (R11)(R12*1), Y15, Y12
 	VFMADD231PD Y12, Y9, Y0
-	VMASKMOVPD  Y0, Y15, (CX)(R12*1)
+	VMOVUPD     X0, (CX)(R12*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
+	VMOVSD      X0, 16(CX)(R12*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
 
-done1158:
-skip1157:
+done1253:
+skip1252:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1150
+	JNZ  loop1245
 	VZEROUPPER
 	RET
 
@@ -14378,7 +15742,7 @@ TEXT ·avx2Mix7(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1161:
+loop1256:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14430,10 +15794,10 @@ loop1161:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1162:
+block1257:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1163
+	JGT         done1258
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -14471,12 +15835,12 @@ block1162:
 	VMOVUPD     Y2, 64(CX)(R13*1)
 	VMOVUPD     Y3, 96(CX)(R13*1)
 	ADDQ        $0x00000080, R13
-	JMP         block1162
+	JMP         block1257
 
-done1163:
+done1258:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1165
+	JGT         done1260
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -14497,10 +15861,10 @@ done1163:
 	VMOVUPD     Y1, 32(CX)(R13*1)
 	ADDQ        $0x00000040, R13
 
-done1165:
+done1260:
 	LEAQ        32(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1167
+	JGT         done1262
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R13*1), Y4, Y0
 	VFMADD231PD (DI)(R13*1), Y5, Y0
@@ -14512,11 +15876,11 @@ done1165:
 	VMOVUPD     Y0, (CX)(R13*1)
 	ADDQ        $0x00000020, R13
 
-done1167:
+done1262:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1168
+	JEQ         skip1263
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1170
+	JNE         other1265
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14533,11 +15897,11 @@ done1167:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1169
+	JMP         done1264
 
-other1170:
+other1265:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1171
+	JNE         other1266
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14554,9 +15918,9 @@ other1170:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Y12, Y10, Y0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1169
+	JMP         done1264
 
-other1171:
+other1266:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -14572,14 +15936,17 @@ other1171:
 	VFMADD231PD Y12, Y9, Y0
 	VMASKMOVPD  (R12)(R13*1), Y15, Y12
 	VFMADD231PD Y12, Y10, Y0
-	VMASKMOVPD  Y0, Y15, (CX)(R13*1)
+	VMOVUPD     X0, (CX)(R13*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
+	VMOVSD      X0, 16(CX)(R13*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
 
-done1169:
-skip1168:
+done1264:
+skip1263:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1161
+	JNZ  loop1256
 	VZEROUPPER
 	RET
 
@@ -14592,7 +15959,7 @@ TEXT ·avx2Mix8(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1172:
+loop1267:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14651,10 +16018,10 @@ loop1172:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1173:
+block1268:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1174
+	JGT         done1269
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14696,12 +16063,12 @@ block1173:
 	VMOVUPD     Y2, 64(CX)(R14*1)
 	VMOVUPD     Y3, 96(CX)(R14*1)
 	ADDQ        $0x00000080, R14
-	JMP         block1173
+	JMP         block1268
 
-done1174:
+done1269:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1176
+	JGT         done1271
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14724,10 +16091,10 @@ done1174:
 	VMOVUPD     Y1, 32(CX)(R14*1)
 	ADDQ        $0x00000040, R14
 
-done1176:
+done1271:
 	LEAQ        32(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1178
+	JGT         done1273
 	VXORPD      Y0, Y0, Y0
 	VFMADD231PD (SI)(R14*1), Y4, Y0
 	VFMADD231PD (DI)(R14*1), Y5, Y0
@@ -14740,11 +16107,11 @@ done1176:
 	VMOVUPD     Y0, (CX)(R14*1)
 	ADDQ        $0x00000020, R14
 
-done1178:
+done1273:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1179
+	JEQ         skip1274
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1181
+	JNE         other1276
 	VXORPD      Y0, Y0, Y0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14763,11 +16130,11 @@ done1178:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1180
+	JMP         done1275
 
-other1181:
+other1276:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1182
+	JNE         other1277
 	VXORPD      Y0, Y0, Y0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Y12, Y4, Y0
@@ -14786,9 +16153,9 @@ other1181:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Y12, Y11, Y0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1180
+	JMP         done1275
 
-other1182:
+other1277:
 	VXORPD      Y0, Y0, Y0
 	VMASKMOVPD  (SI)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y4, Y0
@@ -14806,14 +16173,17 @@ other1182:
 	VFMADD231PD Y12, Y10, Y0
 	VMASKMOVPD  (R13)(R14*1), Y15, Y12
 	VFMADD231PD Y12, Y11, Y0
-	VMASKMOVPD  Y0, Y15, (CX)(R14*1)
+	VMOVUPD     X0, (CX)(R14*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
+	VMOVSD      X0, 16(CX)(R14*1)
+	VPERM2F128  $0x01, Y0, Y0, Y0
 
-done1180:
-skip1179:
+done1275:
+skip1274:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1172
+	JNZ  loop1267
 	VZEROUPPER
 	RET
 
@@ -14834,7 +16204,7 @@ TEXT ·avx2SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1183:
+loop1278:
 	VMOVUPD      (AX)(DX*1), Y0
 	VFMADD231PD  Y0, Y0, Y4
 	VMOVUPD      32(AX)(DX*1), Y0
@@ -14853,7 +16223,7 @@ loop1183:
 	VFMADD231PD  Y0, Y0, Y11
 	ADDQ         $0x00000100, DX
 	DECQ         CX
-	JNZ          loop1183
+	JNZ          loop1278
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -14885,7 +16255,7 @@ TEXT ·avx2Dot(SB), NOSPLIT, $0-32
 	XORQ   BX, BX
 	SHRQ   $0x05, DX
 
-loop1184:
+loop1279:
 	VMOVUPD      (AX)(BX*1), Y0
 	VFMADD231PD  (CX)(BX*1), Y0, Y4
 	VMOVUPD      32(AX)(BX*1), Y0
@@ -14904,7 +16274,7 @@ loop1184:
 	VFMADD231PD  224(CX)(BX*1), Y0, Y11
 	ADDQ         $0x00000100, BX
 	DECQ         DX
-	JNZ          loop1184
+	JNZ          loop1279
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y7, Y4, Y4
@@ -14930,7 +16300,7 @@ TEXT ·avx2AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1185:
+loop1280:
 	VMOVUPD     (CX)(SI*1), Y0
 	VFMADD231PD (DX)(SI*1), Y1, Y0
 	VMOVUPD     Y0, (AX)(SI*1)
@@ -14957,7 +16327,7 @@ loop1185:
 	VMOVUPD     Y0, 224(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1185
+	JNZ         loop1280
 	VZEROUPPER
 	RET
 
@@ -14971,7 +16341,7 @@ TEXT ·avx2Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1186:
+loop1281:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Y0
 	VMOVUPD    Y0, (AX)(SI*1)
@@ -14994,7 +16364,7 @@ loop1186:
 	VMOVUPD    Y0, 224(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1186
+	JNZ        loop1281
 	VZEROUPPER
 	RET
 
@@ -15010,7 +16380,7 @@ TEXT ·avx2Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1187:
+loop1282:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -15030,74 +16400,323 @@ loop1187:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1187
+	JNZ         loop1282
 	VZEROUPPER
 	RET
 
-// func avx2FourDots(four *float64, v *float64, r0 *float64, r1 *float64, r2 *float64, r3 *float64, n int)
+// func avx2ReduceDiagonal(block *float64, panel *float64, pivot *float64, before int)
 // Requires: AVX, FMA3
-TEXT ·avx2FourDots(SB), NOSPLIT, $0-56
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	XORQ   AX, AX
-	MOVQ   r0+16(FP), CX
-	MOVQ   r1+24(FP), DX
-	MOVQ   r2+32(FP), BX
-	MOVQ   r3+40(FP), SI
-	MOVQ   v+8(FP), DI
-	MOVQ   n+48(FP), R8
-	SHRQ   $0x02, R8
+TEXT ·avx2ReduceDiagonal(SB), NOSPLIT, $0-32
+	MOVQ    block+0(FP), AX
+	MOVQ    panel+8(FP), CX
+	MOVQ    pivot+16(FP), DX
+	VMOVUPD (AX), Y4
+	VMOVUPD 32(AX), Y5
+	VMOVUPD 64(AX), Y6
+	VMOVUPD 96(AX), Y7
+	MOVQ    before+24(FP), BX
+	CMPQ    BX, $0x00
+	JEQ     none1283
 
-loop1188:
-	VMOVUPD      (DI)(AX*1), Y0
-	VFMADD231PD  (CX)(AX*1), Y0, Y4
-	VFMADD231PD  (DX)(AX*1), Y0, Y5
-	VFMADD231PD  (BX)(AX*1), Y0, Y6
-	VFMADD231PD  (SI)(AX*1), Y0, Y7
-	ADDQ         $0x20, AX
+loop1284:
+	VMOVUPD      (CX), Y0
+	VBROADCASTSD (DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 8(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 16(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 24(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      32(CX), Y0
+	VBROADCASTSD 32(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 40(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 48(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 56(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      64(CX), Y0
+	VBROADCASTSD 64(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 72(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 80(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 88(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      96(CX), Y0
+	VBROADCASTSD 96(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 104(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 112(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 120(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	ADDQ         $0x00000080, CX
+	ADDQ         $0x00000080, DX
+	DECQ         BX
+	JNZ          loop1284
+
+none1283:
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	VMOVUPD Y6, 64(AX)
+	VMOVUPD Y7, 96(AX)
+	VZEROUPPER
+	RET
+
+// func avx2ReduceBelow(block *float64, panel *float64, pivot *float64, before int)
+// Requires: AVX, FMA3
+TEXT ·avx2ReduceBelow(SB), NOSPLIT, $0-32
+	MOVQ    block+0(FP), AX
+	MOVQ    panel+8(FP), CX
+	MOVQ    pivot+16(FP), DX
+	VMOVUPD (AX), Y4
+	VMOVUPD 32(AX), Y5
+	VMOVUPD 64(AX), Y6
+	VMOVUPD 96(AX), Y7
+	MOVQ    before+24(FP), BX
+	CMPQ    BX, $0x00
+	JEQ     none1285
+
+loop1286:
+	VMOVUPD      (CX), Y0
+	VBROADCASTSD (DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 8(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 16(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 24(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      32(CX), Y0
+	VBROADCASTSD 32(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 40(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 48(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 56(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      64(CX), Y0
+	VBROADCASTSD 64(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 72(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 80(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 88(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      96(CX), Y0
+	VBROADCASTSD 96(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 104(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 112(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 120(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	ADDQ         $0x00000080, CX
+	ADDQ         $0x00000080, DX
+	DECQ         BX
+	JNZ          loop1286
+
+none1285:
+	VBROADCASTSD (DX), Y1
+	VMULPD       Y1, Y4, Y4
+	VMOVUPD      Y4, (AX)
+	VBROADCASTSD 8(DX), Y1
+	VFNMADD231PD Y1, Y4, Y5
+	VBROADCASTSD 40(DX), Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPD      Y5, 32(AX)
+	VBROADCASTSD 16(DX), Y1
+	VFNMADD231PD Y1, Y4, Y6
+	VBROADCASTSD 48(DX), Y1
+	VFNMADD231PD Y1, Y5, Y6
+	VBROADCASTSD 80(DX), Y1
+	VMULPD       Y1, Y6, Y6
+	VMOVUPD      Y6, 64(AX)
+	VBROADCASTSD 24(DX), Y1
+	VFNMADD231PD Y1, Y4, Y7
+	VBROADCASTSD 56(DX), Y1
+	VFNMADD231PD Y1, Y5, Y7
+	VBROADCASTSD 88(DX), Y1
+	VFNMADD231PD Y1, Y6, Y7
+	VBROADCASTSD 120(DX), Y1
+	VMULPD       Y1, Y7, Y7
+	VMOVUPD      Y7, 96(AX)
+	VZEROUPPER
+	RET
+
+// func avx2Forward(factor *float64, v *float64, panels int)
+// Requires: AVX, FMA3
+TEXT ·avx2Forward(SB), NOSPLIT, $0-24
+	MOVQ factor+0(FP), AX
+	MOVQ v+8(FP), CX
+	MOVQ v+8(FP), DX
+	XORQ BX, BX
+	MOVQ panels+16(FP), SI
+
+loop1287:
+	VMOVUPD (DX), Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	MOVQ    CX, DI
+	CMPQ    BX, $0x00
+	JEQ     none1288
+	MOVQ    BX, R8
+
+loop1289:
+	VBROADCASTSD (DI), Y4
+	VFNMADD231PD (AX), Y4, Y0
+	VBROADCASTSD 8(DI), Y4
+	VFNMADD231PD 32(AX), Y4, Y1
+	VBROADCASTSD 16(DI), Y4
+	VFNMADD231PD 64(AX), Y4, Y2
+	VBROADCASTSD 24(DI), Y4
+	VFNMADD231PD 96(AX), Y4, Y3
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x20, DI
 	DECQ         R8
-	JNZ          loop1188
-	MOVQ         four+0(FP), AX
+	JNZ          loop1289
+
+none1288:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VMOVUPD      Y0, (DX)
+	VBROADCASTSD (AX), Y9
+	VBROADCASTSD (DX), Y4
+	VMULPD       Y9, Y4, Y4
+	VMOVSD       X4, (DX)
+	VBROADCASTSD 40(AX), Y9
+	VBROADCASTSD 8(DX), Y5
+	VMULPD       Y9, Y5, Y5
+	VBROADCASTSD 8(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y4, Y5
+	VMOVSD       X5, 8(DX)
+	VBROADCASTSD 80(AX), Y9
+	VBROADCASTSD 16(DX), Y6
+	VMULPD       Y9, Y6, Y6
+	VBROADCASTSD 16(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y4, Y6
+	VBROADCASTSD 48(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y5, Y6
+	VMOVSD       X6, 16(DX)
+	VBROADCASTSD 120(AX), Y9
+	VBROADCASTSD 24(DX), Y7
+	VMULPD       Y9, Y7, Y7
+	VBROADCASTSD 24(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y4, Y7
+	VBROADCASTSD 56(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y5, Y7
+	VBROADCASTSD 88(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y6, Y7
+	VMOVSD       X7, 24(DX)
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x20, DX
+	INCQ         BX
+	DECQ         SI
+	JNZ          loop1287
+	VZEROUPPER
+	RET
+
+// func avx2Backward(last *float64, v *float64, panels int)
+// Requires: AVX, FMA3
+TEXT ·avx2Backward(SB), NOSPLIT, $0-24
+	MOVQ  last+0(FP), AX
+	MOVQ  v+8(FP), CX
+	MOVQ  v+8(FP), DX
+	XORQ  BX, BX
+	MOVQ  panels+16(FP), SI
+	SUBQ  $0x01, SI
+	MOVQ  $0x00000080, DI
+	IMULQ DI, SI
+	MOVQ  panels+16(FP), DI
+
+loop1290:
+	VMOVSD (DX), X4
+	VMOVSD 8(DX), X5
+	VMOVSD 16(DX), X6
+	VMOVSD 24(DX), X7
+	MOVQ   AX, R8
+	MOVQ   CX, R9
+	MOVQ   SI, R10
+	CMPQ   BX, $0x00
+	JEQ    none1291
+	MOVQ   BX, R11
+
+loop1292:
+	VMOVUPD      (R9), Y0
+	VFNMADD231PD (R8), Y0, Y4
+	VFNMADD231PD 32(R8), Y0, Y5
+	VFNMADD231PD 64(R8), Y0, Y6
+	VFNMADD231PD 96(R8), Y0, Y7
+	SUBQ         R10, R8
+	SUBQ         $0x00000080, R10
+	SUBQ         $0x20, R9
+	DECQ         R11
+	JNZ          loop1292
+
+none1291:
 	VHADDPD      Y5, Y4, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
-	VMOVUPD      X0, (AX)
+	VMOVUPD      X0, (DX)
 	VHADDPD      Y7, Y6, Y2
 	VEXTRACTF128 $0x01, Y2, X3
 	VADDPD       X3, X2, X2
-	VMOVUPD      X2, 16(AX)
-	VZEROUPPER
-	RET
-
-// func avx2SubtractFour(four *float64, v *float64, r0 *float64, r1 *float64, r2 *float64, r3 *float64, n int)
-// Requires: AVX, FMA3
-TEXT ·avx2SubtractFour(SB), NOSPLIT, $0-56
-	MOVQ         four+0(FP), AX
-	VBROADCASTSD (AX), Y4
-	VBROADCASTSD 8(AX), Y5
-	VBROADCASTSD 16(AX), Y6
-	VBROADCASTSD 24(AX), Y7
-	XORQ         AX, AX
-	MOVQ         r0+16(FP), CX
-	MOVQ         r1+24(FP), DX
-	MOVQ         r2+32(FP), BX
-	MOVQ         r3+40(FP), SI
-	MOVQ         v+8(FP), DI
-	MOVQ         n+48(FP), R8
-	SHRQ         $0x02, R8
-
-loop1189:
-	VMOVUPD      (DI)(AX*1), Y0
-	VFNMADD231PD (CX)(AX*1), Y4, Y0
-	VFNMADD231PD (DX)(AX*1), Y5, Y0
-	VFNMADD231PD (BX)(AX*1), Y6, Y0
-	VFNMADD231PD (SI)(AX*1), Y7, Y0
-	VMOVUPD      Y0, (DI)(AX*1)
-	ADDQ         $0x20, AX
-	DECQ         R8
-	JNZ          loop1189
+	VMOVUPD      X2, 16(DX)
+	VBROADCASTSD 120(R8), Y9
+	VBROADCASTSD 24(DX), Y7
+	VMULPD       Y9, Y7, Y7
+	VMOVSD       X7, 24(DX)
+	VBROADCASTSD 80(R8), Y9
+	VBROADCASTSD 16(DX), Y6
+	VMULPD       Y9, Y6, Y6
+	VBROADCASTSD 88(R8), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y7, Y6
+	VMOVSD       X6, 16(DX)
+	VBROADCASTSD 40(R8), Y9
+	VBROADCASTSD 8(DX), Y5
+	VMULPD       Y9, Y5, Y5
+	VBROADCASTSD 56(R8), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y7, Y5
+	VBROADCASTSD 48(R8), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y6, Y5
+	VMOVSD       X5, 8(DX)
+	VBROADCASTSD (R8), Y9
+	VBROADCASTSD (DX), Y4
+	VMULPD       Y9, Y4, Y4
+	VBROADCASTSD 24(R8), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y7, Y4
+	VBROADCASTSD 16(R8), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y6, Y4
+	VBROADCASTSD 8(R8), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y5, Y4
+	VMOVSD       X4, (DX)
+	SUBQ         $0x00000080, AX
+	SUBQ         $0x20, DX
+	INCQ         BX
+	DECQ         DI
+	JNZ          loop1290
 	VZEROUPPER
 	RET
 
@@ -15111,7 +16730,7 @@ TEXT ·avx2Winners(SB), NOSPLIT, $0-8
 	MOVQ         winnersArgs_windows+0(AX), DX
 	MOVQ         winnersArgs_windows+8(AX), BX
 
-loop1190:
+loop1293:
 	MOVQ         winnersArgs_keys+0(AX), SI
 	ADDQ         window_corner+0(DX), SI
 	VBROADCASTSD window_corner+0(DX), Y5
@@ -15119,12 +16738,12 @@ loop1190:
 	VMOVUPD      (SI), Y0
 	MOVQ         window_rows+0(DX), DI
 
-loop1191:
+loop1294:
 	MOVQ    SI, R8
 	VMOVUPD Y5, Y6
 	MOVQ    window_cols+0(DX), R9
 
-loop1192:
+loop1295:
 	VMOVUPD   (R8), Y2
 	VCMPPD    $0x11, Y2, Y0, Y3
 	VCMPPD    $0x03, Y2, Y2, Y4
@@ -15134,16 +16753,16 @@ loop1192:
 	VPADDQ    Y8, Y6, Y6
 	ADDQ      winnersArgs_colStep+0(AX), R8
 	DECQ      R9
-	JNZ       loop1192
+	JNZ       loop1295
 	VPADDQ    Y7, Y5, Y5
 	ADDQ      winnersArgs_rowStep+0(AX), SI
 	DECQ      DI
-	JNZ       loop1191
+	JNZ       loop1294
 	VMOVUPD   Y1, (CX)
 	ADDQ      $0x20, CX
 	LEAQ      window__size+0(DX), DX
 	DECQ      BX
-	JNZ       loop1190
+	JNZ       loop1293
 	VZEROUPPER
 	RET
 
@@ -15159,14 +16778,14 @@ TEXT ·avx2Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1193:
+loop1296:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1194:
+windows1297:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15203,12 +16822,12 @@ windows1194:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1194
+	JLT       windows1297
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1193
+	JNZ       loop1296
 	VZEROUPPER
 	RET
 
@@ -15224,14 +16843,14 @@ TEXT ·avx2Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1195:
+loop1298:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1196:
+windows1299:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -15270,12 +16889,12 @@ windows1196:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1196
+	JLT       windows1299
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1195
+	JNZ       loop1298
 	VZEROUPPER
 	RET
 
@@ -15289,7 +16908,7 @@ TEXT ·avx2PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1197:
+loop1300:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15297,40 +16916,40 @@ loop1197:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1197
+	JNZ        loop1300
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1198:
+loop1301:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1199:
+move1302:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1200
+	JGT     done1303
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD Y0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1199
+	JMP     move1302
 
-done1200:
-move1201:
+done1303:
+move1304:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1202
+	JGT    done1305
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1201
+	JMP    move1304
 
-done1202:
+done1305:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1198
+	JNZ  loop1301
 	VZEROUPPER
 	RET
 
@@ -15344,7 +16963,7 @@ TEXT ·avx2AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1203:
+loop1306:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -15352,44 +16971,44 @@ loop1203:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1203
+	JNZ        loop1306
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1204:
+loop1307:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1205:
+move1308:
 	LEAQ    32(DI), R8
 	CMPQ    R8, CX
-	JGT     done1206
+	JGT     done1309
 	VMOVUPD (SI)(DI*1), Y0
 	VMOVUPD (AX)(DI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVUPD Y0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1205
+	JMP     move1308
 
-done1206:
-move1207:
+done1309:
+move1310:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1208
+	JGT    done1311
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Y1, Y0, Y0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1207
+	JMP    move1310
 
-done1208:
+done1311:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1204
+	JNZ  loop1307
 	VZEROUPPER
 	RET
 
@@ -15406,7 +17025,7 @@ TEXT ·avx2SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1209:
+loop1312:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -15432,7 +17051,7 @@ loop1209:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1209
+	JNZ         loop1312
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -15453,7 +17072,7 @@ TEXT ·avx2SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1210:
+loop1313:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -15483,7 +17102,7 @@ loop1210:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1210
+	JNZ         loop1313
 	VZEROUPPER
 	RET
 
@@ -15499,7 +17118,7 @@ TEXT ·avx2SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), R8
 
-loop1211:
+loop1314:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15516,7 +17135,7 @@ loop1211:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Y0, Y2
 	DECQ         R8
-	JNZ          loop1211
+	JNZ          loop1314
 	VMOVUPD      Y2, (AX)
 	VZEROUPPER
 	RET
@@ -15534,7 +17153,7 @@ TEXT ·avx2SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), R8
 
-loop1212:
+loop1315:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15552,7 +17171,7 @@ loop1212:
 	VFMADD231PD  (R9), Y0, Y2
 	VFMADD231PD  32(R9), Y0, Y3
 	DECQ         R8
-	JNZ          loop1212
+	JNZ          loop1315
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VZEROUPPER
@@ -15572,7 +17191,7 @@ TEXT ·avx2SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), R8
 
-loop1213:
+loop1316:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15592,7 +17211,7 @@ loop1213:
 	VFMADD231PD  32(R9), Y0, Y3
 	VFMADD231PD  64(R9), Y0, Y4
 	DECQ         R8
-	JNZ          loop1213
+	JNZ          loop1316
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15614,7 +17233,7 @@ TEXT ·avx2SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), R8
 
-loop1214:
+loop1317:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15635,7 +17254,7 @@ loop1214:
 	VFMADD231PD  64(R9), Y0, Y4
 	VFMADD231PD  96(R9), Y0, Y5
 	DECQ         R8
-	JNZ          loop1214
+	JNZ          loop1317
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15659,7 +17278,7 @@ TEXT ·avx2SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), R8
 
-loop1215:
+loop1318:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15682,7 +17301,7 @@ loop1215:
 	VFMADD231PD  96(R9), Y0, Y5
 	VFMADD231PD  128(R9), Y0, Y6
 	DECQ         R8
-	JNZ          loop1215
+	JNZ          loop1318
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15708,7 +17327,7 @@ TEXT ·avx2SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), R8
 
-loop1216:
+loop1319:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15732,7 +17351,7 @@ loop1216:
 	VFMADD231PD  128(R9), Y0, Y6
 	VFMADD231PD  160(R9), Y0, Y7
 	DECQ         R8
-	JNZ          loop1216
+	JNZ          loop1319
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, 32(AX)
 	VMOVUPD      Y4, 64(AX)
@@ -15754,7 +17373,7 @@ TEXT ·avx2SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1217:
+loop1320:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15771,7 +17390,7 @@ loop1217:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Y1, Y0, Y2
 	DECQ         R8
-	JNZ          loop1217
+	JNZ          loop1320
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -15789,7 +17408,7 @@ TEXT ·avx2SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1218:
+loop1321:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15809,7 +17428,7 @@ loop1218:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Y1, Y0, Y3
 	DECQ         R8
-	JNZ          loop1218
+	JNZ          loop1321
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -15829,7 +17448,7 @@ TEXT ·avx2SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1219:
+loop1322:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15851,7 +17470,7 @@ loop1219:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Y1, Y0, Y4
 	DECQ         R8
-	JNZ          loop1219
+	JNZ          loop1322
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15873,7 +17492,7 @@ TEXT ·avx2SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1220:
+loop1323:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15897,7 +17516,7 @@ loop1220:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Y1, Y0, Y5
 	DECQ         R8
-	JNZ          loop1220
+	JNZ          loop1323
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15921,7 +17540,7 @@ TEXT ·avx2SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1221:
+loop1324:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -15947,7 +17566,7 @@ loop1221:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Y1, Y0, Y6
 	DECQ         R8
-	JNZ          loop1221
+	JNZ          loop1324
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -15973,7 +17592,7 @@ TEXT ·avx2SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1222:
+loop1325:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16001,7 +17620,7 @@ loop1222:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Y1, Y0, Y7
 	DECQ         R8
-	JNZ          loop1222
+	JNZ          loop1325
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16023,7 +17642,7 @@ TEXT ·avx2SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Y2
 	MOVQ    count+48(FP), AX
 
-loop1223:
+loop1326:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16042,7 +17661,7 @@ loop1223:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVUPD      Y1, (R8)
 	DECQ         AX
-	JNZ          loop1223
+	JNZ          loop1326
 	VZEROUPPER
 	RET
 
@@ -16059,7 +17678,7 @@ TEXT ·avx2SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 32(AX), Y3
 	MOVQ    count+48(FP), AX
 
-loop1224:
+loop1327:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16081,7 +17700,7 @@ loop1224:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVUPD      Y1, 32(R8)
 	DECQ         AX
-	JNZ          loop1224
+	JNZ          loop1327
 	VZEROUPPER
 	RET
 
@@ -16099,7 +17718,7 @@ TEXT ·avx2SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Y4
 	MOVQ    count+48(FP), AX
 
-loop1225:
+loop1328:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16125,7 +17744,7 @@ loop1225:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVUPD      Y1, 64(R8)
 	DECQ         AX
-	JNZ          loop1225
+	JNZ          loop1328
 	VZEROUPPER
 	RET
 
@@ -16144,7 +17763,7 @@ TEXT ·avx2SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 96(AX), Y5
 	MOVQ    count+48(FP), AX
 
-loop1226:
+loop1329:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16173,7 +17792,7 @@ loop1226:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVUPD      Y1, 96(R8)
 	DECQ         AX
-	JNZ          loop1226
+	JNZ          loop1329
 	VZEROUPPER
 	RET
 
@@ -16193,7 +17812,7 @@ TEXT ·avx2SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Y6
 	MOVQ    count+48(FP), AX
 
-loop1227:
+loop1330:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16226,7 +17845,7 @@ loop1227:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVUPD      Y1, 128(R8)
 	DECQ         AX
-	JNZ          loop1227
+	JNZ          loop1330
 	VZEROUPPER
 	RET
 
@@ -16247,7 +17866,7 @@ TEXT ·avx2SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 160(AX), Y7
 	MOVQ    count+48(FP), AX
 
-loop1228:
+loop1331:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16283,7 +17902,7 @@ loop1228:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVUPD      Y1, 160(R8)
 	DECQ         AX
-	JNZ          loop1228
+	JNZ          loop1331
 	VZEROUPPER
 	RET
 
@@ -16299,7 +17918,7 @@ TEXT ·avx2SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1229:
+loop1332:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16317,7 +17936,7 @@ loop1229:
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1229
+	JNZ          loop1332
 	VZEROUPPER
 	RET
 
@@ -16334,7 +17953,7 @@ TEXT ·avx2SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1230:
+loop1333:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16356,7 +17975,7 @@ loop1230:
 	VFMADD231PD  Y3, Y0, Y1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1230
+	JNZ          loop1333
 	VZEROUPPER
 	RET
 
@@ -16374,7 +17993,7 @@ TEXT ·avx2SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1231:
+loop1334:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16399,7 +18018,7 @@ loop1231:
 	VFMADD231PD  Y4, Y0, Y1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1231
+	JNZ          loop1334
 	VZEROUPPER
 	RET
 
@@ -16418,7 +18037,7 @@ TEXT ·avx2SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1232:
+loop1335:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16446,7 +18065,7 @@ loop1232:
 	VFMADD231PD  Y5, Y0, Y1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1232
+	JNZ          loop1335
 	VZEROUPPER
 	RET
 
@@ -16466,7 +18085,7 @@ TEXT ·avx2SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1233:
+loop1336:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16497,7 +18116,7 @@ loop1233:
 	VFMADD231PD  Y6, Y0, Y1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1233
+	JNZ          loop1336
 	VZEROUPPER
 	RET
 
@@ -16518,7 +18137,7 @@ TEXT ·avx2SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1234:
+loop1337:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16552,7 +18171,7 @@ loop1234:
 	VFMADD231PD  Y7, Y0, Y1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1234
+	JNZ          loop1337
 	VZEROUPPER
 	RET
 
@@ -16563,17 +18182,17 @@ TEXT ·avx2Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1235:
+loop1338:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Y6, Y6, Y6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1236
+	JEQ    skip1339
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1237
+	JEQ    skip1340
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1238:
+loop1341:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16581,17 +18200,17 @@ loop1238:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1238
+	JNZ         loop1341
 
-skip1237:
+skip1340:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1239
+	JEQ  skip1342
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1241
+	JNE  other1344
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1242:
+loop1345:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16599,16 +18218,16 @@ loop1242:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1242
-	JMP         done1240
+	JNZ         loop1345
+	JMP         done1343
 
-other1241:
+other1344:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1243
+	JNE  other1346
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1244:
+loop1347:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16616,15 +18235,15 @@ loop1244:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1244
-	JMP         done1240
+	JNZ         loop1347
+	JMP         done1343
 
-other1243:
+other1346:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1245:
+loop1348:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMASKMOVPD  (DI), Y5, Y1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -16632,27 +18251,27 @@ loop1245:
 	VFMADD231PD Y2, Y1, Y6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1245
+	JNZ         loop1348
 
-done1240:
-skip1239:
+done1343:
+skip1342:
 	VHADDPD      Y6, Y6, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       X0, (DX)
-	JMP          done1246
+	JMP          done1349
 
-skip1236:
+skip1339:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1247
+	JEQ  skip1350
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1248
+	JEQ  skip1351
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1250
+	JNE  other1353
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1251:
+loop1354:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16666,17 +18285,17 @@ loop1251:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1251
+	JNZ          loop1354
 	VMOVSD       X6, (DX)
-	JMP          done1249
+	JMP          done1352
 
-other1250:
+other1353:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1252
+	JNE  other1355
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1253:
+loop1356:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16690,16 +18309,16 @@ loop1253:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1253
+	JNZ          loop1356
 	VMOVUPD      X6, (DX)
-	JMP          done1249
+	JMP          done1352
 
-other1252:
+other1355:
 	VMOVUPD shortSum_mask+8(CX), Y5
 	MOVQ    shortSum_partial+0(CX), BX
 	MOVQ    shortSum_partial+8(CX), SI
 
-loop1254:
+loop1357:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMASKMOVPD   (DI), Y5, Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16713,18 +18332,21 @@ loop1254:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1254
-	VMASKMOVPD   Y6, Y5, (DX)
+	JNZ          loop1357
+	VMOVUPD      X6, (DX)
+	VPERM2F128   $0x01, Y6, Y6, Y6
+	VMOVSD       X6, 16(DX)
+	VPERM2F128   $0x01, Y6, Y6, Y6
 
-done1249:
-skip1248:
-	JMP done1255
+done1352:
+skip1351:
+	JMP done1358
 
-skip1247:
+skip1350:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1256:
+loop1359:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Y1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -16738,14 +18360,14 @@ loop1256:
 	VFMADD231PD  Y2, Y1, Y6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1256
+	JNZ          loop1359
 	VMOVUPD      Y6, (DX)
 
-done1255:
-done1246:
+done1358:
+done1349:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1235
+	JNZ  loop1338
 	VZEROUPPER
 	RET
 
@@ -16758,13 +18380,13 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1257:
+loop1360:
 	XORQ SI, SI
 
-block1258:
+block1361:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1259
+	JGT    done1362
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -16774,7 +18396,7 @@ block1258:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1260:
+loop1363:
 	VMOVUPD (DI)(SI*1), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y5
@@ -16785,18 +18407,18 @@ loop1260:
 	VADDPD  Y7, Y3, Y3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1260
+	JNZ     loop1363
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1258
+	JMP     block1361
 
-done1259:
+done1362:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1262
+	JGT    done1365
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -16804,96 +18426,99 @@ done1259:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1263:
+loop1366:
 	VMOVUPD (DI)(SI*1), Y2
 	VADDPD  Y2, Y0, Y0
 	VMOVUPD 32(DI)(SI*1), Y3
 	VADDPD  Y3, Y1, Y1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1263
+	JNZ     loop1366
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1262:
+done1365:
 	LEAQ   32(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1265
+	JGT    done1368
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1266:
+loop1369:
 	VMOVUPD (DI)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1266
+	JNZ     loop1369
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done1265:
+done1368:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1267
+	JEQ    skip1370
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1269
+	JNE    other1372
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1270:
+loop1373:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Y1, Y0, Y0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1270
+	JNZ    loop1373
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1268
+	JMP    done1371
 
-other1269:
+other1372:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1271
+	JNE    other1374
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1272:
+loop1375:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1272
+	JNZ     loop1375
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1268
+	JMP     done1371
 
-other1271:
+other1374:
 	VXORPD Y0, Y0, Y0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1273:
+loop1376:
 	VMASKMOVPD (DI)(SI*1), Y15, Y1
 	VADDPD     Y1, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1273
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	JNZ        loop1376
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done1268:
-skip1267:
+done1371:
+skip1370:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1257
+	JNZ  loop1360
 	VZEROUPPER
 	RET
 
@@ -16906,13 +18531,13 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1274:
+loop1377:
 	XORQ SI, SI
 
-block1275:
+block1378:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1276
+	JGT     done1379
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16926,7 +18551,7 @@ block1275:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1277:
+loop1380:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16945,7 +18570,7 @@ loop1277:
 	VBLENDVPD Y14, Y8, Y7, Y7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1277
+	JNZ       loop1380
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VADDPD    Y6, Y2, Y2
@@ -16955,12 +18580,12 @@ loop1277:
 	VMOVUPD   Y2, 64(CX)(SI*1)
 	VMOVUPD   Y3, 96(CX)(SI*1)
 	ADDQ      $0x00000080, SI
-	JMP       block1275
+	JMP       block1378
 
-done1276:
+done1379:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1279
+	JGT     done1382
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y1
@@ -16970,7 +18595,7 @@ done1276:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1280:
+loop1383:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
@@ -16981,17 +18606,17 @@ loop1280:
 	VBLENDVPD Y14, Y8, Y5, Y5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1280
+	JNZ       loop1383
 	VADDPD    Y4, Y0, Y0
 	VADDPD    Y5, Y1, Y1
 	VMOVUPD   Y0, (CX)(SI*1)
 	VMOVUPD   Y1, 32(CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done1279:
+done1382:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1282
+	JGT     done1385
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -16999,23 +18624,23 @@ done1279:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1283:
+loop1386:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1283
+	JNZ       loop1386
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, (CX)(SI*1)
 	ADDQ      $0x00000020, SI
 
-done1282:
+done1385:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1284
+	JEQ     skip1387
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1286
+	JNE     other1389
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17023,21 +18648,21 @@ done1282:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1287:
+loop1390:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1287
+	JNZ       loop1390
 	VADDPD    Y4, Y0, Y0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1285
+	JMP       done1388
 
-other1286:
+other1389:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1288
+	JNE     other1391
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17045,19 +18670,19 @@ other1286:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1289:
+loop1392:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1289
+	JNZ       loop1392
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1285
+	JMP       done1388
 
-other1288:
+other1391:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17065,23 +18690,26 @@ other1288:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1290:
+loop1393:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1290
+	JNZ        loop1393
 	VADDPD     Y4, Y0, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done1285:
-skip1284:
+done1388:
+skip1387:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1274
+	JNZ  loop1377
 	VZEROUPPER
 	RET
 
@@ -17094,13 +18722,13 @@ TEXT ·avx2LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1291:
+loop1394:
 	XORQ SI, SI
 
-block1292:
+block1395:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1293
+	JGT     done1396
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17108,14 +18736,14 @@ block1292:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1294:
+loop1397:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1294
+	JNZ       loop1397
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17129,7 +18757,7 @@ loop1294:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1295:
+loop1398:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17170,20 +18798,20 @@ loop1295:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1296
+	JEQ          skip1399
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1296:
+skip1399:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1295
+	JNZ     loop1398
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1297
+	JEQ     skip1400
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17194,16 +18822,16 @@ skip1296:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1298:
+loop1401:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1298
+	JNZ     loop1401
 
-skip1297:
+skip1400:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17258,13 +18886,13 @@ skip1297:
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      Y0, (CX)(SI*1)
 	ADDQ         $0x00000020, SI
-	JMP          block1292
+	JMP          block1395
 
-done1293:
+done1396:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1299
+	JEQ     skip1402
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1301
+	JNE     other1404
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17272,14 +18900,14 @@ done1293:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1302:
+loop1405:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1302
+	JNZ       loop1405
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17293,7 +18921,7 @@ loop1302:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1303:
+loop1406:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17334,20 +18962,20 @@ loop1303:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1304
+	JEQ          skip1407
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1304:
+skip1407:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1303
+	JNZ     loop1406
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1305
+	JEQ     skip1408
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17358,16 +18986,16 @@ skip1304:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1306:
+loop1409:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1306
+	JNZ    loop1409
 
-skip1305:
+skip1408:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17421,11 +19049,11 @@ skip1305:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1300
+	JMP          done1403
 
-other1301:
+other1404:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1307
+	JNE     other1410
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17433,14 +19061,14 @@ other1301:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1308:
+loop1411:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1308
+	JNZ       loop1411
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17454,7 +19082,7 @@ loop1308:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1309:
+loop1412:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17495,20 +19123,20 @@ loop1309:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1310
+	JEQ          skip1413
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1310:
+skip1413:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1309
+	JNZ     loop1412
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1311
+	JEQ     skip1414
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17519,16 +19147,16 @@ skip1310:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1312:
+loop1415:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1312
+	JNZ     loop1415
 
-skip1311:
+skip1414:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17582,9 +19210,9 @@ skip1311:
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1300
+	JMP          done1403
 
-other1307:
+other1410:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17592,14 +19220,14 @@ other1307:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1313:
+loop1416:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1313
+	JNZ        loop1416
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -17613,7 +19241,7 @@ loop1313:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1314:
+loop1417:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17654,20 +19282,23 @@ loop1314:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1315
+	JEQ          skip1418
 	VADDPD       Y0, Y9, Y9
-	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
+	VMOVUPD      X0, (R8)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(R8)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-skip1315:
+skip1418:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1314
+	JNZ     loop1417
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1316
+	JEQ     skip1419
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17678,16 +19309,19 @@ skip1315:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1317:
+loop1420:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
-	VMASKMOVPD Y0, Y15, (R8)(SI*1)
+	VMOVUPD    X0, (R8)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(R8)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1317
+	JNZ        loop1420
 
-skip1316:
+skip1419:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17740,14 +19374,17 @@ skip1316:
 	VCMPPD       $0x00, bits7ff0000000000000<>+0(SB), Y1, Y14
 	VBLENDVPD    Y14, bits0000000000000000<>+0(SB), Y0, Y0
 	VADDPD       Y10, Y0, Y0
-	VMASKMOVPD   Y0, Y15, (CX)(SI*1)
+	VMOVUPD      X0, (CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(CX)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-done1300:
-skip1299:
+done1403:
+skip1402:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1291
+	JNZ  loop1394
 	VZEROUPPER
 	RET
 
@@ -17760,13 +19397,13 @@ TEXT ·avx2LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1318:
+loop1421:
 	XORQ SI, SI
 
-block1319:
+block1422:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1320
+	JGT     done1423
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17774,14 +19411,14 @@ block1319:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1321:
+loop1424:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1321
+	JNZ       loop1424
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17795,7 +19432,7 @@ loop1321:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1322:
+loop1425:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -17836,20 +19473,20 @@ loop1322:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1323
+	JEQ          skip1426
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      Y0, (R8)(SI*1)
 
-skip1323:
+skip1426:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1322
+	JNZ     loop1425
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1324
+	JEQ     skip1427
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17860,16 +19497,16 @@ skip1323:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1325:
+loop1428:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1325
+	JNZ     loop1428
 
-skip1324:
+skip1427:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -17927,7 +19564,7 @@ skip1324:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1326:
+loop1429:
 	VMOVUPD (DI)(SI*1), Y0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -17935,20 +19572,20 @@ loop1326:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1326
+	JNZ     loop1429
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1319
+	JMP     block1422
 
-done1320:
+done1423:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1327
+	JEQ     skip1430
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1329
+	JNE     other1432
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17956,14 +19593,14 @@ done1320:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1330:
+loop1433:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1330
+	JNZ       loop1433
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -17977,7 +19614,7 @@ loop1330:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1331:
+loop1434:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -18018,20 +19655,20 @@ loop1331:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1332
+	JEQ          skip1435
 	VADDPD       Y0, Y9, Y9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1332:
+skip1435:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1331
+	JNZ     loop1434
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1333
+	JEQ     skip1436
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18042,16 +19679,16 @@ skip1332:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1334:
+loop1437:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1334
+	JNZ    loop1437
 
-skip1333:
+skip1436:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -18109,7 +19746,7 @@ skip1333:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1335:
+loop1438:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Y10, Y0, Y0
 	VSUBPD Y9, Y0, Y0
@@ -18117,17 +19754,17 @@ loop1335:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1335
+	JNZ    loop1438
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1328
+	JMP    done1431
 
-other1329:
+other1432:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1336
+	JNE     other1439
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18135,14 +19772,14 @@ other1329:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1337:
+loop1440:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1337
+	JNZ       loop1440
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18156,7 +19793,7 @@ loop1337:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1338:
+loop1441:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -18197,20 +19834,20 @@ loop1338:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1339
+	JEQ          skip1442
 	VADDPD       Y0, Y9, Y9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1339:
+skip1442:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1338
+	JNZ     loop1441
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1340
+	JEQ     skip1443
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18221,16 +19858,16 @@ skip1339:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1341:
+loop1444:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1341
+	JNZ     loop1444
 
-skip1340:
+skip1443:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -18288,7 +19925,7 @@ skip1340:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1342:
+loop1445:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Y10, Y0, Y0
 	VSUBPD  Y9, Y0, Y0
@@ -18296,15 +19933,15 @@ loop1342:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1342
+	JNZ     loop1445
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1328
+	JMP     done1431
 
-other1336:
+other1439:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18312,14 +19949,14 @@ other1336:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1343:
+loop1446:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1343
+	JNZ        loop1446
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -18333,7 +19970,7 @@ loop1343:
 	ADDQ       linesArgs_softmax+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1344:
+loop1447:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VXORPD       Y13, Y13, Y13
@@ -18374,20 +20011,23 @@ loop1344:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1345
+	JEQ          skip1448
 	VADDPD       Y0, Y9, Y9
-	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
+	VMOVUPD      X0, (R8)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(R8)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 
-skip1345:
+skip1448:
 	VSUBPD  Y13, Y0, Y0
 	VADDPD  Y0, Y11, Y11
 	VADDPD  Y13, Y12, Y12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1344
+	JNZ     loop1447
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1346
+	JEQ     skip1449
 	VMOVUPD bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD  Y9, Y0, Y9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18398,16 +20038,19 @@ skip1345:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1347:
+loop1450:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
-	VMASKMOVPD Y0, Y15, (R8)(SI*1)
+	VMOVUPD    X0, (R8)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(R8)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1347
+	JNZ        loop1450
 
-skip1346:
+skip1449:
 	VADDPD       Y12, Y11, Y0
 	VADDPD       bits3ff0000000000000<>+0(SB), Y0, Y1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Y1, Y9
@@ -18465,27 +20108,33 @@ skip1346:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1348:
+loop1451:
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
 	VSUBPD     Y10, Y0, Y0
 	VSUBPD     Y9, Y0, Y0
-	VMASKMOVPD Y0, Y15, (R8)(SI*1)
+	VMOVUPD    X0, (R8)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(R8)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1348
+	JNZ        loop1451
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done1328:
-skip1327:
+done1431:
+skip1430:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1318
+	JNZ  loop1421
 	VZEROUPPER
 	RET
 
@@ -18498,13 +20147,13 @@ TEXT ·avx2Softmax(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1349:
+loop1452:
 	XORQ SI, SI
 
-block1350:
+block1453:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1351
+	JGT     done1454
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18512,14 +20161,14 @@ block1350:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1352:
+loop1455:
 	VMOVUPD   (DI)(SI*1), Y8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1352
+	JNZ       loop1455
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18531,7 +20180,7 @@ loop1352:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1353:
+loop1456:
 	VMOVUPD      (DI)(SI*1), Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18573,7 +20222,7 @@ loop1353:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1353
+	JNZ          loop1456
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18584,27 +20233,27 @@ loop1353:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1354:
+loop1457:
 	VMOVUPD (R8)(SI*1), Y0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD Y0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1354
+	JNZ     loop1457
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
-	JMP     block1350
+	JMP     block1453
 
-done1351:
+done1454:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1355
+	JEQ     skip1458
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1357
+	JNE     other1460
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18612,14 +20261,14 @@ done1351:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1358:
+loop1461:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1358
+	JNZ       loop1461
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18631,7 +20280,7 @@ loop1358:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1359:
+loop1462:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18673,7 +20322,7 @@ loop1359:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1359
+	JNZ          loop1462
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18684,24 +20333,24 @@ loop1359:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1360:
+loop1463:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Y9, Y0, Y0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1360
+	JNZ    loop1463
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1356
+	JMP    done1459
 
-other1357:
+other1460:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1361
+	JNE     other1464
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18709,14 +20358,14 @@ other1357:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1362:
+loop1465:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Y8, Y0, Y0
 	VCMPPD    $0x03, Y8, Y8, Y14
 	VBLENDVPD Y14, Y8, Y4, Y4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1362
+	JNZ       loop1465
 	VADDPD    Y4, Y0, Y0
 	VMOVUPD   Y0, Y10
 	VXORPD    Y9, Y9, Y9
@@ -18728,7 +20377,7 @@ loop1362:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1363:
+loop1466:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18770,7 +20419,7 @@ loop1363:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1363
+	JNZ          loop1466
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18781,22 +20430,22 @@ loop1363:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1364:
+loop1467:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Y9, Y0, Y0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1364
+	JNZ     loop1467
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1356
+	JMP     done1459
 
-other1361:
+other1464:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Y0
 	VXORPD  Y4, Y4, Y4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18804,14 +20453,14 @@ other1361:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1365:
+loop1468:
 	VMASKMOVPD (DI)(SI*1), Y15, Y8
 	VMAXPD     Y8, Y0, Y0
 	VCMPPD     $0x03, Y8, Y8, Y14
 	VBLENDVPD  Y14, Y8, Y4, Y4
 	ADDQ       linesArgs_step+0(AX), DI
 	DECQ       R8
-	JNZ        loop1365
+	JNZ        loop1468
 	VADDPD     Y4, Y0, Y0
 	VMOVUPD    Y0, Y10
 	VXORPD     Y9, Y9, Y9
@@ -18823,7 +20472,7 @@ loop1365:
 	ADDQ       grid_out+0(AX), R8
 	MOVQ       linesArgs_length+0(AX), R9
 
-loop1366:
+loop1469:
 	VMASKMOVPD   (DI)(SI*1), Y15, Y0
 	VSUBPD       Y10, Y0, Y0
 	VMOVUPD      bits4086300000000000<>+0(SB), Y1
@@ -18861,11 +20510,14 @@ loop1366:
 	VFMADD213PD  Y2, Y2, Y0
 	VMULPD       Y1, Y0, Y0
 	VADDPD       Y0, Y9, Y9
-	VMASKMOVPD   Y0, Y15, (R8)(SI*1)
+	VMOVUPD      X0, (R8)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
+	VMOVSD       X0, 16(R8)(SI*1)
+	VPERM2F128   $0x01, Y0, Y0, Y0
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1366
+	JNZ          loop1469
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Y0
 	VDIVPD       Y9, Y0, Y9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -18876,26 +20528,32 @@ loop1366:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1367:
+loop1470:
 	VMASKMOVPD (R8)(SI*1), Y15, Y0
 	VMULPD     Y9, Y0, Y0
-	VMASKMOVPD Y0, Y15, (R8)(SI*1)
+	VMOVUPD    X0, (R8)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(R8)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 	ADDQ       linesArgs_step+0(AX), DI
 	ADDQ       linesArgs_step+0(AX), R8
 	DECQ       R9
-	JNZ        loop1367
+	JNZ        loop1470
 	MOVQ       grid_stride+0(AX), DI
 	IMULQ      DX, DI
 	ADDQ       grid_out+0(AX), DI
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done1356:
-skip1355:
+done1459:
+skip1458:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1349
+	JNZ  loop1452
 	VZEROUPPER
 	RET
 
@@ -18908,137 +20566,140 @@ TEXT ·avx2Move(SB), NOSPLIT, $0-8
 	MOVQ    grid_first+0(AX), DX
 	MOVQ    grid_rows+0(AX), BX
 
-loop1368:
+loop1471:
 	XORQ SI, SI
 
-block1369:
+block1472:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1370
+	JGT     done1473
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1371
+	JEQ     skip1474
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
 	VMOVUPD 64(DI)(SI*1), Y2
 	VMOVUPD 96(DI)(SI*1), Y3
-	JMP     done1372
+	JMP     done1475
 
-skip1371:
+skip1474:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 	VBROADCASTSD (DI), Y2
 	VBROADCASTSD (DI), Y3
 
-done1372:
+done1475:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	VMOVUPD Y2, 64(CX)(SI*1)
 	VMOVUPD Y3, 96(CX)(SI*1)
 	ADDQ    $0x00000080, SI
-	JMP     block1369
+	JMP     block1472
 
-done1370:
+done1473:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1374
+	JGT     done1477
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1375
+	JEQ     skip1478
 	VMOVUPD (DI)(SI*1), Y0
 	VMOVUPD 32(DI)(SI*1), Y1
-	JMP     done1376
+	JMP     done1479
 
-skip1375:
+skip1478:
 	VBROADCASTSD (DI), Y0
 	VBROADCASTSD (DI), Y1
 
-done1376:
+done1479:
 	VMOVUPD Y0, (CX)(SI*1)
 	VMOVUPD Y1, 32(CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1374:
+done1477:
 	LEAQ    32(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1378
+	JGT     done1481
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1379
+	JEQ     skip1482
 	VMOVUPD (DI)(SI*1), Y0
-	JMP     done1380
+	JMP     done1483
 
-skip1379:
+skip1482:
 	VBROADCASTSD (DI), Y0
 
-done1380:
+done1483:
 	VMOVUPD Y0, (CX)(SI*1)
 	ADDQ    $0x00000020, SI
 
-done1378:
+done1481:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1381
+	JEQ    skip1484
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1383
+	JNE    other1486
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1384
+	JEQ    skip1487
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1385
+	JMP    done1488
 
-skip1384:
+skip1487:
 	VBROADCASTSD (DI), Y0
 
-done1385:
+done1488:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1382
+	JMP    done1485
 
-other1383:
+other1486:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1386
+	JNE     other1489
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1387
+	JEQ     skip1490
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1388
+	JMP     done1491
 
-skip1387:
+skip1490:
 	VBROADCASTSD (DI), Y0
 
-done1388:
+done1491:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1382
+	JMP     done1485
 
-other1386:
+other1489:
 	MOVQ       mapArgs_a+8(AX), DI
 	IMULQ      DX, DI
 	ADDQ       mapArgs_a+0(AX), DI
 	CMPQ       mapArgs_a+16(AX), $0x00
-	JEQ        skip1389
+	JEQ        skip1492
 	VMASKMOVPD (DI)(SI*1), Y15, Y0
-	JMP        done1390
+	JMP        done1493
 
-skip1389:
+skip1492:
 	VBROADCASTSD (DI), Y0
 
-done1390:
-	VMASKMOVPD Y0, Y15, (CX)(SI*1)
+done1493:
+	VMOVUPD    X0, (CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
+	VMOVSD     X0, 16(CX)(SI*1)
+	VPERM2F128 $0x01, Y0, Y0, Y0
 
-done1382:
-skip1381:
+done1485:
+skip1484:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1368
+	JNZ  loop1471
 	VZEROUPPER
 	RET

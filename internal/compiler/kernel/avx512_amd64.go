@@ -75,6 +75,7 @@ func avx512() *ISA {
 			prim.Cos:      avx512Cos,
 			prim.Tanh:     avx512Tanh,
 			prim.Sigmoid:  avx512Sigmoid,
+			prim.Softplus: avx512Softplus,
 			prim.Erf:      avx512Erf,
 			prim.Pow:      avx512Pow,
 			prim.Div:      avx512Div,
@@ -98,20 +99,22 @@ func avx512() *ISA {
 			avx512Mix7,
 			avx512Mix8,
 		},
-		sumSquares:   avx512SumSquares,
-		dot:          avx512Dot,
-		addScaled:    avx512AddScaled,
-		copy:         avx512Copy,
-		transpose:    avx512Transpose,
-		fourDots:     avx512FourDots,
-		subtractFour: avx512SubtractFour,
-		winners:      avx512Winners,
-		pool:         avx512Pool,
-		unpool:       avx512Unpool,
-		pickRows:     avx512PickRows,
-		addRows:      avx512AddRows,
-		sumColumn:    avx512SumColumn,
-		spreadColumn: avx512SpreadColumn,
+		sumSquares:     avx512SumSquares,
+		dot:            avx512Dot,
+		addScaled:      avx512AddScaled,
+		copy:           avx512Copy,
+		transpose:      avx512Transpose,
+		reduceDiagonal: avx512ReduceDiagonal,
+		reduceBelow:    avx512ReduceBelow,
+		forward:        avx512Forward,
+		backward:       avx512Backward,
+		winners:        avx512Winners,
+		pool:           avx512Pool,
+		unpool:         avx512Unpool,
+		pickRows:       avx512PickRows,
+		addRows:        avx512AddRows,
+		sumColumn:      avx512SumColumn,
+		spreadColumn:   avx512SpreadColumn,
 		sumVectors: []entryKernel{
 			avx512SumVectors1,
 			avx512SumVectors2,
@@ -343,6 +346,9 @@ func avx512Tanh(args *mapArgs)
 func avx512Sigmoid(args *mapArgs)
 
 //go:noescape
+func avx512Softplus(args *mapArgs)
+
+//go:noescape
 func avx512Erf(args *mapArgs)
 
 //go:noescape
@@ -418,10 +424,16 @@ func avx512Copy(out, a, next *float64, n int)
 func avx512Transpose(out *float64, outStride int, in *float64, inStride, blocks int)
 
 //go:noescape
-func avx512FourDots(four, v, r0, r1, r2, r3 *float64, n int)
+func avx512ReduceDiagonal(block, panel, pivot *float64, before int)
 
 //go:noescape
-func avx512SubtractFour(four, v, r0, r1, r2, r3 *float64, n int)
+func avx512ReduceBelow(block, panel, pivot *float64, before int)
+
+//go:noescape
+func avx512Forward(factor, v *float64, panels int)
+
+//go:noescape
+func avx512Backward(last, v *float64, panels int)
 
 //go:noescape
 func avx512Winners(args *winnersArgs)

@@ -9414,9 +9414,9 @@ skip506:
 	VZEROUPPER
 	RET
 
-// func avx512Erf(args *byte)
+// func avx512Softplus(args *byte)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Erf(SB), NOSPLIT, $0-8
+TEXT ·avx512Softplus(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	KMOVB grid_mask+0(AX), K1
 	MOVQ  grid_out+0(AX), CX
@@ -9442,6 +9442,404 @@ skip519:
 	VBROADCASTSD (DI), Z0
 
 done520:
+	VXORPD       Z8, Z8, Z8
+	VMAXPD       Z0, Z8, Z8
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       bits4000000000000000<>+0(SB), Z0, Z1
+	VDIVPD       Z1, Z0, Z1
+	VMULPD       Z1, Z1, Z2
+	VMULPD       Z2, Z2, Z4
+	VMOVUPD      bits3faf07c1f07c1f08<>+0(SB), Z5
+	VMOVUPD      bits3fb0842108421084<>+0(SB), Z3
+	VFMADD213PD  bits3fb1a7b9611a7b96<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fb2f684bda12f68<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fb47ae147ae147b<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fb642c8590b2164<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fb8618618618618<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z4, Z3
+	VFMADD231PD  Z5, Z2, Z3
+	VFNMADD213PD Z0, Z2, Z3
+	VFNMADD231PD Z1, Z3, Z0
+	VADDPD       Z8, Z0, Z0
+	VMOVUPD      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	JMP          block517
+
+done518:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip521
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other523
+	MOVQ   mapArgs_a+8(AX), DI
+	IMULQ  DX, DI
+	ADDQ   mapArgs_a+0(AX), DI
+	CMPQ   mapArgs_a+16(AX), $0x00
+	JEQ    skip524
+	VMOVSD (DI)(SI*1), X0
+	JMP    done525
+
+skip524:
+	VBROADCASTSD (DI), Z0
+
+done525:
+	VXORPD       Z8, Z8, Z8
+	VMAXPD       Z0, Z8, Z8
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       bits4000000000000000<>+0(SB), Z0, Z1
+	VDIVPD       Z1, Z0, Z1
+	VMULPD       Z1, Z1, Z2
+	VMULPD       Z2, Z2, Z4
+	VMOVUPD      bits3faf07c1f07c1f08<>+0(SB), Z5
+	VMOVUPD      bits3fb0842108421084<>+0(SB), Z3
+	VFMADD213PD  bits3fb1a7b9611a7b96<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fb2f684bda12f68<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fb47ae147ae147b<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fb642c8590b2164<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fb8618618618618<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z4, Z3
+	VFMADD231PD  Z5, Z2, Z3
+	VFNMADD213PD Z0, Z2, Z3
+	VFNMADD231PD Z1, Z3, Z0
+	VADDPD       Z8, Z0, Z0
+	VMOVSD       X0, (CX)(SI*1)
+	JMP          done522
+
+other523:
+	CMPQ    grid_mask+0(AX), $0x03
+	JNE     other526
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip527
+	VMOVUPD (DI)(SI*1), X0
+	JMP     done528
+
+skip527:
+	VBROADCASTSD (DI), Z0
+
+done528:
+	VXORPD       Z8, Z8, Z8
+	VMAXPD       Z0, Z8, Z8
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       bits4000000000000000<>+0(SB), Z0, Z1
+	VDIVPD       Z1, Z0, Z1
+	VMULPD       Z1, Z1, Z2
+	VMULPD       Z2, Z2, Z4
+	VMOVUPD      bits3faf07c1f07c1f08<>+0(SB), Z5
+	VMOVUPD      bits3fb0842108421084<>+0(SB), Z3
+	VFMADD213PD  bits3fb1a7b9611a7b96<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fb2f684bda12f68<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fb47ae147ae147b<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fb642c8590b2164<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fb8618618618618<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z4, Z3
+	VFMADD231PD  Z5, Z2, Z3
+	VFNMADD213PD Z0, Z2, Z3
+	VFNMADD231PD Z1, Z3, Z0
+	VADDPD       Z8, Z0, Z0
+	VMOVUPD      X0, (CX)(SI*1)
+	JMP          done522
+
+other526:
+	MOVQ      mapArgs_a+8(AX), DI
+	IMULQ     DX, DI
+	ADDQ      mapArgs_a+0(AX), DI
+	CMPQ      mapArgs_a+16(AX), $0x00
+	JEQ       skip529
+	VMOVUPD.Z (DI)(SI*1), K1, Z0
+	JMP       done530
+
+skip529:
+	VBROADCASTSD (DI), Z0
+
+done530:
+	VXORPD       Z8, Z8, Z8
+	VMAXPD       Z0, Z8, Z8
+	VORPD        bits8000000000000000<>+0(SB), Z0, Z0
+	VMOVUPD      bits4086300000000000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VMOVUPD      bitsc087500000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z1
+	VFMADD231PD  bits3ff71547652b82fe<>+0(SB), Z0, Z1
+	VSUBPD       bits4338000000000000<>+0(SB), Z1, Z1
+	VFNMADD231PD bits3fe62e42fee00000<>+0(SB), Z1, Z0
+	VFNMADD231PD bits3dea39ef35793c76<>+0(SB), Z1, Z0
+	VMULPD       Z0, Z0, Z3
+	VMOVUPD      bits3de6124613a86d09<>+0(SB), Z4
+	VMOVUPD      bits3e21eed8eff8d898<>+0(SB), Z2
+	VFMADD213PD  bits3e5ae64567f544e4<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3e927e4fb7789f5c<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3ec71de3a556c734<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3efa01a01a01a01a<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f2a01a01a01a01a<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3f56c16c16c16c17<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3f81111111111111<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fa5555555555555<>+0(SB), Z3, Z2
+	VFMADD213PD  bits3fc5555555555555<>+0(SB), Z3, Z4
+	VFMADD213PD  bits3fe0000000000000<>+0(SB), Z3, Z2
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z3, Z2, Z0
+	VMOVUPD      bits4338000000000000<>+0(SB), Z2
+	VFMADD231PD  bits3fe0000000000000<>+0(SB), Z1, Z2
+	VSUBPD       bits4338000000000000<>+0(SB), Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       bits43380000000003ff<>+0(SB), Z2, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VADDPD       bits43380000000003ff<>+0(SB), Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VFMADD213PD  Z2, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VADDPD       bits4000000000000000<>+0(SB), Z0, Z1
+	VDIVPD       Z1, Z0, Z1
+	VMULPD       Z1, Z1, Z2
+	VMULPD       Z2, Z2, Z4
+	VMOVUPD      bits3faf07c1f07c1f08<>+0(SB), Z5
+	VMOVUPD      bits3fb0842108421084<>+0(SB), Z3
+	VFMADD213PD  bits3fb1a7b9611a7b96<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fb2f684bda12f68<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fb47ae147ae147b<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fb642c8590b2164<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fb8618618618618<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fbaf286bca1af28<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fbe1e1e1e1e1e1e<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fc1111111111111<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fc3b13b13b13b14<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fc745d1745d1746<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fcc71c71c71c71c<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fd2492492492492<>+0(SB), Z4, Z3
+	VFMADD213PD  bits3fd999999999999a<>+0(SB), Z4, Z5
+	VFMADD213PD  bits3fe5555555555555<>+0(SB), Z4, Z3
+	VFMADD231PD  Z5, Z2, Z3
+	VFNMADD213PD Z0, Z2, Z3
+	VFNMADD231PD Z1, Z3, Z0
+	VADDPD       Z8, Z0, Z0
+	VMOVUPD      Z0, K1, (CX)(SI*1)
+
+done522:
+skip521:
+	ADDQ grid_stride+0(AX), CX
+	INCQ DX
+	DECQ BX
+	JNZ  loop516
+	VZEROUPPER
+	RET
+
+DATA bits3faf07c1f07c1f08<>+0(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+8(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+16(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+24(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+32(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+40(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+48(SB)/8, $0x3faf07c1f07c1f08
+DATA bits3faf07c1f07c1f08<>+56(SB)/8, $0x3faf07c1f07c1f08
+GLOBL bits3faf07c1f07c1f08<>(SB), RODATA|NOPTR, $64
+
+DATA bits3fb0842108421084<>+0(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+8(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+16(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+24(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+32(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+40(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+48(SB)/8, $0x3fb0842108421084
+DATA bits3fb0842108421084<>+56(SB)/8, $0x3fb0842108421084
+GLOBL bits3fb0842108421084<>(SB), RODATA|NOPTR, $64
+
+DATA bits3fb1a7b9611a7b96<>+0(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+8(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+16(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+24(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+32(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+40(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+48(SB)/8, $0x3fb1a7b9611a7b96
+DATA bits3fb1a7b9611a7b96<>+56(SB)/8, $0x3fb1a7b9611a7b96
+GLOBL bits3fb1a7b9611a7b96<>(SB), RODATA|NOPTR, $64
+
+DATA bits3fb2f684bda12f68<>+0(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+8(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+16(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+24(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+32(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+40(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+48(SB)/8, $0x3fb2f684bda12f68
+DATA bits3fb2f684bda12f68<>+56(SB)/8, $0x3fb2f684bda12f68
+GLOBL bits3fb2f684bda12f68<>(SB), RODATA|NOPTR, $64
+
+DATA bits3fb47ae147ae147b<>+0(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+8(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+16(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+24(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+32(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+40(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+48(SB)/8, $0x3fb47ae147ae147b
+DATA bits3fb47ae147ae147b<>+56(SB)/8, $0x3fb47ae147ae147b
+GLOBL bits3fb47ae147ae147b<>(SB), RODATA|NOPTR, $64
+
+DATA bits3fb642c8590b2164<>+0(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+8(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+16(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+24(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+32(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+40(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+48(SB)/8, $0x3fb642c8590b2164
+DATA bits3fb642c8590b2164<>+56(SB)/8, $0x3fb642c8590b2164
+GLOBL bits3fb642c8590b2164<>(SB), RODATA|NOPTR, $64
+
+// func avx512Erf(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Erf(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	KMOVB grid_mask+0(AX), K1
+	MOVQ  grid_out+0(AX), CX
+	MOVQ  grid_first+0(AX), DX
+	MOVQ  grid_rows+0(AX), BX
+
+loop531:
+	XORQ SI, SI
+
+block532:
+	LEAQ    64(SI), DI
+	CMPQ    DI, grid_whole+0(AX)
+	JGT     done533
+	MOVQ    mapArgs_a+8(AX), DI
+	IMULQ   DX, DI
+	ADDQ    mapArgs_a+0(AX), DI
+	CMPQ    mapArgs_a+16(AX), $0x00
+	JEQ     skip534
+	VMOVUPD (DI)(SI*1), Z0
+	JMP     done535
+
+skip534:
+	VBROADCASTSD (DI), Z0
+
+done535:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4018000000000000<>+0(SB), Z1
@@ -9510,25 +9908,25 @@ done520:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block517
+	JMP          block532
 
-done518:
+done533:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip521
+	JEQ    skip536
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other523
+	JNE    other538
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip524
+	JEQ    skip539
 	VMOVSD (DI)(SI*1), X0
-	JMP    done525
+	JMP    done540
 
-skip524:
+skip539:
 	VBROADCASTSD (DI), Z0
 
-done525:
+done540:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4018000000000000<>+0(SB), Z1
@@ -9596,23 +9994,23 @@ done525:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done522
+	JMP          done537
 
-other523:
+other538:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other526
+	JNE     other541
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip527
+	JEQ     skip542
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done528
+	JMP     done543
 
-skip527:
+skip542:
 	VBROADCASTSD (DI), Z0
 
-done528:
+done543:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4018000000000000<>+0(SB), Z1
@@ -9680,21 +10078,21 @@ done528:
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done522
+	JMP          done537
 
-other526:
+other541:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip529
+	JEQ       skip544
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done530
+	JMP       done545
 
-skip529:
+skip544:
 	VBROADCASTSD (DI), Z0
 
-done530:
+done545:
 	VANDPD       bits8000000000000000<>+0(SB), Z0, Z8
 	VXORPD       Z8, Z0, Z0
 	VMOVUPD      bits4018000000000000<>+0(SB), Z1
@@ -9763,12 +10161,12 @@ done530:
 	VORPD        Z8, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done522:
-skip521:
+done537:
+skip536:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop516
+	JNZ  loop531
 	VZEROUPPER
 	RET
 
@@ -10021,37 +10419,37 @@ TEXT ·avx512Pow(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop531:
+loop546:
 	XORQ SI, SI
 
-block532:
+block547:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done533
+	JGT     done548
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip534
+	JEQ     skip549
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done535
+	JMP     done550
 
-skip534:
+skip549:
 	VBROADCASTSD (DI), Z0
 
-done535:
+done550:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip536
+	JEQ     skip551
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done537
+	JMP     done552
 
-skip536:
+skip551:
 	VBROADCASTSD (DI), Z4
 
-done537:
+done552:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -10183,37 +10581,37 @@ done537:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block532
+	JMP          block547
 
-done533:
+done548:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip538
+	JEQ    skip553
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other540
+	JNE    other555
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip541
+	JEQ    skip556
 	VMOVSD (DI)(SI*1), X0
-	JMP    done542
+	JMP    done557
 
-skip541:
+skip556:
 	VBROADCASTSD (DI), Z0
 
-done542:
+done557:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip543
+	JEQ    skip558
 	VMOVSD (DI)(SI*1), X4
-	JMP    done544
+	JMP    done559
 
-skip543:
+skip558:
 	VBROADCASTSD (DI), Z4
 
-done544:
+done559:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -10344,35 +10742,35 @@ done544:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done539
+	JMP          done554
 
-other540:
+other555:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other545
+	JNE     other560
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip546
+	JEQ     skip561
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done547
+	JMP     done562
 
-skip546:
+skip561:
 	VBROADCASTSD (DI), Z0
 
-done547:
+done562:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip548
+	JEQ     skip563
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done549
+	JMP     done564
 
-skip548:
+skip563:
 	VBROADCASTSD (DI), Z4
 
-done549:
+done564:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -10503,33 +10901,33 @@ done549:
 	VCMPPD       $0x00, bits3ff0000000000000<>+0(SB), Z1, K2
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done539
+	JMP          done554
 
-other545:
+other560:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip550
+	JEQ       skip565
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done551
+	JMP       done566
 
-skip550:
+skip565:
 	VBROADCASTSD (DI), Z0
 
-done551:
+done566:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip552
+	JEQ       skip567
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done553
+	JMP       done568
 
-skip552:
+skip567:
 	VBROADCASTSD (DI), Z4
 
-done553:
+done568:
 	VMOVUPD      Z0, Z9
 	VMOVUPD      Z4, Z10
 	VANDPD       bits7fffffffffffffff<>+0(SB), Z0, Z0
@@ -10661,24 +11059,14 @@ done553:
 	VBLENDMPD    Z0, Z3, K2, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done539:
-skip538:
+done554:
+skip553:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop531
+	JNZ  loop546
 	VZEROUPPER
 	RET
-
-DATA bits3fb642c8590b2164<>+0(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+8(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+16(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+24(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+32(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+40(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+48(SB)/8, $0x3fb642c8590b2164
-DATA bits3fb642c8590b2164<>+56(SB)/8, $0x3fb642c8590b2164
-GLOBL bits3fb642c8590b2164<>(SB), RODATA|NOPTR, $64
 
 DATA bits3e10000000000000<>+0(SB)/8, $0x3e10000000000000
 DATA bits3e10000000000000<>+8(SB)/8, $0x3e10000000000000
@@ -10709,49 +11097,49 @@ TEXT ·avx512Div(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop554:
+loop569:
 	XORQ SI, SI
 
-block555:
+block570:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done556
+	JGT     done571
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip557
+	JEQ     skip572
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done558
+	JMP     done573
 
-skip557:
+skip572:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done558:
+done573:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip559
+	JEQ     skip574
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done560
+	JMP     done575
 
-skip559:
+skip574:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done560:
+done575:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VDIVPD  Z6, Z2, Z2
@@ -10761,176 +11149,176 @@ done560:
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block555
+	JMP     block570
 
-done556:
+done571:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done562
+	JGT     done577
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip563
+	JEQ     skip578
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done564
+	JMP     done579
 
-skip563:
+skip578:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done564:
+done579:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip565
+	JEQ     skip580
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done566
+	JMP     done581
 
-skip565:
+skip580:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done566:
+done581:
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done562:
+done577:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done568
+	JGT     done583
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip569
+	JEQ     skip584
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done570
+	JMP     done585
 
-skip569:
+skip584:
 	VBROADCASTSD (DI), Z0
 
-done570:
+done585:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip571
+	JEQ     skip586
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done572
+	JMP     done587
 
-skip571:
+skip586:
 	VBROADCASTSD (DI), Z4
 
-done572:
+done587:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done568:
+done583:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip573
+	JEQ    skip588
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other575
+	JNE    other590
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip576
+	JEQ    skip591
 	VMOVSD (DI)(SI*1), X0
-	JMP    done577
+	JMP    done592
 
-skip576:
+skip591:
 	VBROADCASTSD (DI), Z0
 
-done577:
+done592:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip578
+	JEQ    skip593
 	VMOVSD (DI)(SI*1), X4
-	JMP    done579
+	JMP    done594
 
-skip578:
+skip593:
 	VBROADCASTSD (DI), Z4
 
-done579:
+done594:
 	VDIVPD Z4, Z0, Z0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done574
+	JMP    done589
 
-other575:
+other590:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other580
+	JNE     other595
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip581
+	JEQ     skip596
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done582
+	JMP     done597
 
-skip581:
+skip596:
 	VBROADCASTSD (DI), Z0
 
-done582:
+done597:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip583
+	JEQ     skip598
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done584
+	JMP     done599
 
-skip583:
+skip598:
 	VBROADCASTSD (DI), Z4
 
-done584:
+done599:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done574
+	JMP     done589
 
-other580:
+other595:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip585
+	JEQ       skip600
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done586
+	JMP       done601
 
-skip585:
+skip600:
 	VBROADCASTSD (DI), Z0
 
-done586:
+done601:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip587
+	JEQ       skip602
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done588
+	JMP       done603
 
-skip587:
+skip602:
 	VBROADCASTSD (DI), Z4
 
-done588:
+done603:
 	VDIVPD  Z4, Z0, Z0
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done574:
-skip573:
+done589:
+skip588:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop554
+	JNZ  loop569
 	VZEROUPPER
 	RET
 
@@ -10943,49 +11331,49 @@ TEXT ·avx512Maximum(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop589:
+loop604:
 	XORQ SI, SI
 
-block590:
+block605:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done591
+	JGT     done606
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip592
+	JEQ     skip607
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done593
+	JMP     done608
 
-skip592:
+skip607:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done593:
+done608:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip594
+	JEQ     skip609
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done595
+	JMP     done610
 
-skip594:
+skip609:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done595:
+done610:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11003,40 +11391,40 @@ done595:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block590
+	JMP       block605
 
-done591:
+done606:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done597
+	JGT     done612
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip598
+	JEQ     skip613
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done599
+	JMP     done614
 
-skip598:
+skip613:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done599:
+done614:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip600
+	JEQ     skip615
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done601
+	JMP     done616
 
-skip600:
+skip615:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done601:
+done616:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11047,144 +11435,144 @@ done601:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done597:
+done612:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done603
+	JGT     done618
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip604
+	JEQ     skip619
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done605
+	JMP     done620
 
-skip604:
+skip619:
 	VBROADCASTSD (DI), Z0
 
-done605:
+done620:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip606
+	JEQ     skip621
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done607
+	JMP     done622
 
-skip606:
+skip621:
 	VBROADCASTSD (DI), Z4
 
-done607:
+done622:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done603:
+done618:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip608
+	JEQ    skip623
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other610
+	JNE    other625
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip611
+	JEQ    skip626
 	VMOVSD (DI)(SI*1), X0
-	JMP    done612
+	JMP    done627
 
-skip611:
+skip626:
 	VBROADCASTSD (DI), Z0
 
-done612:
+done627:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip613
+	JEQ    skip628
 	VMOVSD (DI)(SI*1), X4
-	JMP    done614
+	JMP    done629
 
-skip613:
+skip628:
 	VBROADCASTSD (DI), Z4
 
-done614:
+done629:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done609
+	JMP       done624
 
-other610:
+other625:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other615
+	JNE     other630
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip616
+	JEQ     skip631
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done617
+	JMP     done632
 
-skip616:
+skip631:
 	VBROADCASTSD (DI), Z0
 
-done617:
+done632:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip618
+	JEQ     skip633
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done619
+	JMP     done634
 
-skip618:
+skip633:
 	VBROADCASTSD (DI), Z4
 
-done619:
+done634:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done609
+	JMP       done624
 
-other615:
+other630:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip620
+	JEQ       skip635
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done621
+	JMP       done636
 
-skip620:
+skip635:
 	VBROADCASTSD (DI), Z0
 
-done621:
+done636:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip622
+	JEQ       skip637
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done623
+	JMP       done638
 
-skip622:
+skip637:
 	VBROADCASTSD (DI), Z4
 
-done623:
+done638:
 	VMAXPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done609:
-skip608:
+done624:
+skip623:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop589
+	JNZ  loop604
 	VZEROUPPER
 	RET
 
@@ -11197,49 +11585,49 @@ TEXT ·avx512Minimum(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop624:
+loop639:
 	XORQ SI, SI
 
-block625:
+block640:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done626
+	JGT     done641
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip627
+	JEQ     skip642
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done628
+	JMP     done643
 
-skip627:
+skip642:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done628:
+done643:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip629
+	JEQ     skip644
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done630
+	JMP     done645
 
-skip629:
+skip644:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done630:
+done645:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11257,40 +11645,40 @@ done630:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block625
+	JMP       block640
 
-done626:
+done641:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done632
+	JGT     done647
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip633
+	JEQ     skip648
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done634
+	JMP     done649
 
-skip633:
+skip648:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done634:
+done649:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip635
+	JEQ     skip650
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done636
+	JMP     done651
 
-skip635:
+skip650:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done636:
+done651:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -11301,144 +11689,144 @@ done636:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done632:
+done647:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done638
+	JGT     done653
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip639
+	JEQ     skip654
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done640
+	JMP     done655
 
-skip639:
+skip654:
 	VBROADCASTSD (DI), Z0
 
-done640:
+done655:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip641
+	JEQ     skip656
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done642
+	JMP     done657
 
-skip641:
+skip656:
 	VBROADCASTSD (DI), Z4
 
-done642:
+done657:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done638:
+done653:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip643
+	JEQ    skip658
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other645
+	JNE    other660
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip646
+	JEQ    skip661
 	VMOVSD (DI)(SI*1), X0
-	JMP    done647
+	JMP    done662
 
-skip646:
+skip661:
 	VBROADCASTSD (DI), Z0
 
-done647:
+done662:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip648
+	JEQ    skip663
 	VMOVSD (DI)(SI*1), X4
-	JMP    done649
+	JMP    done664
 
-skip648:
+skip663:
 	VBROADCASTSD (DI), Z4
 
-done649:
+done664:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done644
+	JMP       done659
 
-other645:
+other660:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other650
+	JNE     other665
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip651
+	JEQ     skip666
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done652
+	JMP     done667
 
-skip651:
+skip666:
 	VBROADCASTSD (DI), Z0
 
-done652:
+done667:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip653
+	JEQ     skip668
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done654
+	JMP     done669
 
-skip653:
+skip668:
 	VBROADCASTSD (DI), Z4
 
-done654:
+done669:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done644
+	JMP       done659
 
-other650:
+other665:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip655
+	JEQ       skip670
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done656
+	JMP       done671
 
-skip655:
+skip670:
 	VBROADCASTSD (DI), Z0
 
-done656:
+done671:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip657
+	JEQ       skip672
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done658
+	JMP       done673
 
-skip657:
+skip672:
 	VBROADCASTSD (DI), Z4
 
-done658:
+done673:
 	VMINPD    Z4, Z0, Z8
 	VCMPPD    $0x03, Z0, Z0, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done644:
-skip643:
+done659:
+skip658:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop624
+	JNZ  loop639
 	VZEROUPPER
 	RET
 
@@ -11451,49 +11839,49 @@ TEXT ·avx512Less(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop659:
+loop674:
 	XORQ SI, SI
 
-block660:
+block675:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done661
+	JGT     done676
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip662
+	JEQ     skip677
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done663
+	JMP     done678
 
-skip662:
+skip677:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done663:
+done678:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip664
+	JEQ     skip679
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done665
+	JMP     done680
 
-skip664:
+skip679:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done665:
+done680:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11511,40 +11899,40 @@ done665:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block660
+	JMP       block675
 
-done661:
+done676:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done667
+	JGT     done682
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip668
+	JEQ     skip683
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done669
+	JMP     done684
 
-skip668:
+skip683:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done669:
+done684:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip670
+	JEQ     skip685
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done671
+	JMP     done686
 
-skip670:
+skip685:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done671:
+done686:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11555,144 +11943,144 @@ done671:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done667:
+done682:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done673
+	JGT     done688
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip674
+	JEQ     skip689
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done675
+	JMP     done690
 
-skip674:
+skip689:
 	VBROADCASTSD (DI), Z0
 
-done675:
+done690:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip676
+	JEQ     skip691
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done677
+	JMP     done692
 
-skip676:
+skip691:
 	VBROADCASTSD (DI), Z4
 
-done677:
+done692:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done673:
+done688:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip678
+	JEQ    skip693
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other680
+	JNE    other695
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip681
+	JEQ    skip696
 	VMOVSD (DI)(SI*1), X0
-	JMP    done682
+	JMP    done697
 
-skip681:
+skip696:
 	VBROADCASTSD (DI), Z0
 
-done682:
+done697:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip683
+	JEQ    skip698
 	VMOVSD (DI)(SI*1), X4
-	JMP    done684
+	JMP    done699
 
-skip683:
+skip698:
 	VBROADCASTSD (DI), Z4
 
-done684:
+done699:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done679
+	JMP       done694
 
-other680:
+other695:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other685
+	JNE     other700
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip686
+	JEQ     skip701
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done687
+	JMP     done702
 
-skip686:
+skip701:
 	VBROADCASTSD (DI), Z0
 
-done687:
+done702:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip688
+	JEQ     skip703
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done689
+	JMP     done704
 
-skip688:
+skip703:
 	VBROADCASTSD (DI), Z4
 
-done689:
+done704:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done679
+	JMP       done694
 
-other685:
+other700:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip690
+	JEQ       skip705
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done691
+	JMP       done706
 
-skip690:
+skip705:
 	VBROADCASTSD (DI), Z0
 
-done691:
+done706:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip692
+	JEQ       skip707
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done693
+	JMP       done708
 
-skip692:
+skip707:
 	VBROADCASTSD (DI), Z4
 
-done693:
+done708:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done679:
-skip678:
+done694:
+skip693:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop659
+	JNZ  loop674
 	VZEROUPPER
 	RET
 
@@ -11705,49 +12093,49 @@ TEXT ·avx512LessEq(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop694:
+loop709:
 	XORQ SI, SI
 
-block695:
+block710:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done696
+	JGT     done711
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip697
+	JEQ     skip712
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done698
+	JMP     done713
 
-skip697:
+skip712:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done698:
+done713:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip699
+	JEQ     skip714
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done700
+	JMP     done715
 
-skip699:
+skip714:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done700:
+done715:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11765,40 +12153,40 @@ done700:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block695
+	JMP       block710
 
-done696:
+done711:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done702
+	JGT     done717
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip703
+	JEQ     skip718
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done704
+	JMP     done719
 
-skip703:
+skip718:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done704:
+done719:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip705
+	JEQ     skip720
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done706
+	JMP     done721
 
-skip705:
+skip720:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done706:
+done721:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -11809,144 +12197,144 @@ done706:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done702:
+done717:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done708
+	JGT     done723
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip709
+	JEQ     skip724
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done710
+	JMP     done725
 
-skip709:
+skip724:
 	VBROADCASTSD (DI), Z0
 
-done710:
+done725:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip711
+	JEQ     skip726
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done712
+	JMP     done727
 
-skip711:
+skip726:
 	VBROADCASTSD (DI), Z4
 
-done712:
+done727:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done708:
+done723:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip713
+	JEQ    skip728
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other715
+	JNE    other730
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip716
+	JEQ    skip731
 	VMOVSD (DI)(SI*1), X0
-	JMP    done717
+	JMP    done732
 
-skip716:
+skip731:
 	VBROADCASTSD (DI), Z0
 
-done717:
+done732:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip718
+	JEQ    skip733
 	VMOVSD (DI)(SI*1), X4
-	JMP    done719
+	JMP    done734
 
-skip718:
+skip733:
 	VBROADCASTSD (DI), Z4
 
-done719:
+done734:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done714
+	JMP       done729
 
-other715:
+other730:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other720
+	JNE     other735
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip721
+	JEQ     skip736
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done722
+	JMP     done737
 
-skip721:
+skip736:
 	VBROADCASTSD (DI), Z0
 
-done722:
+done737:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip723
+	JEQ     skip738
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done724
+	JMP     done739
 
-skip723:
+skip738:
 	VBROADCASTSD (DI), Z4
 
-done724:
+done739:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done714
+	JMP       done729
 
-other720:
+other735:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip725
+	JEQ       skip740
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done726
+	JMP       done741
 
-skip725:
+skip740:
 	VBROADCASTSD (DI), Z0
 
-done726:
+done741:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip727
+	JEQ       skip742
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done728
+	JMP       done743
 
-skip727:
+skip742:
 	VBROADCASTSD (DI), Z4
 
-done728:
+done743:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x12, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done714:
-skip713:
+done729:
+skip728:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop694
+	JNZ  loop709
 	VZEROUPPER
 	RET
 
@@ -11959,49 +12347,49 @@ TEXT ·avx512Equal(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop729:
+loop744:
 	XORQ SI, SI
 
-block730:
+block745:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done731
+	JGT     done746
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip732
+	JEQ     skip747
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done733
+	JMP     done748
 
-skip732:
+skip747:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done733:
+done748:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip734
+	JEQ     skip749
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done735
+	JMP     done750
 
-skip734:
+skip749:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done735:
+done750:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -12019,40 +12407,40 @@ done735:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block730
+	JMP       block745
 
-done731:
+done746:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done737
+	JGT     done752
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip738
+	JEQ     skip753
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done739
+	JMP     done754
 
-skip738:
+skip753:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done739:
+done754:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip740
+	JEQ     skip755
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done741
+	JMP     done756
 
-skip740:
+skip755:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done741:
+done756:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
@@ -12063,144 +12451,144 @@ done741:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done737:
+done752:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done743
+	JGT     done758
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip744
+	JEQ     skip759
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done745
+	JMP     done760
 
-skip744:
+skip759:
 	VBROADCASTSD (DI), Z0
 
-done745:
+done760:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip746
+	JEQ     skip761
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done747
+	JMP     done762
 
-skip746:
+skip761:
 	VBROADCASTSD (DI), Z4
 
-done747:
+done762:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done743:
+done758:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip748
+	JEQ    skip763
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other750
+	JNE    other765
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip751
+	JEQ    skip766
 	VMOVSD (DI)(SI*1), X0
-	JMP    done752
+	JMP    done767
 
-skip751:
+skip766:
 	VBROADCASTSD (DI), Z0
 
-done752:
+done767:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip753
+	JEQ    skip768
 	VMOVSD (DI)(SI*1), X4
-	JMP    done754
+	JMP    done769
 
-skip753:
+skip768:
 	VBROADCASTSD (DI), Z4
 
-done754:
+done769:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done749
+	JMP       done764
 
-other750:
+other765:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other755
+	JNE     other770
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip756
+	JEQ     skip771
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done757
+	JMP     done772
 
-skip756:
+skip771:
 	VBROADCASTSD (DI), Z0
 
-done757:
+done772:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip758
+	JEQ     skip773
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done759
+	JMP     done774
 
-skip758:
+skip773:
 	VBROADCASTSD (DI), Z4
 
-done759:
+done774:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done749
+	JMP       done764
 
-other755:
+other770:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip760
+	JEQ       skip775
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done761
+	JMP       done776
 
-skip760:
+skip775:
 	VBROADCASTSD (DI), Z0
 
-done761:
+done776:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip762
+	JEQ       skip777
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done763
+	JMP       done778
 
-skip762:
+skip777:
 	VBROADCASTSD (DI), Z4
 
-done763:
+done778:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x00, Z4, Z0, K2
 	VBLENDMPD bits3ff0000000000000<>+0(SB), Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done749:
-skip748:
+done764:
+skip763:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop729
+	JNZ  loop744
 	VZEROUPPER
 	RET
 
@@ -12213,49 +12601,49 @@ TEXT ·avx512Mask(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop764:
+loop779:
 	XORQ SI, SI
 
-block765:
+block780:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done766
+	JGT     done781
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip767
+	JEQ     skip782
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done768
+	JMP     done783
 
-skip767:
+skip782:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done768:
+done783:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip769
+	JEQ     skip784
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done770
+	JMP     done785
 
-skip769:
+skip784:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done770:
+done785:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -12273,40 +12661,40 @@ done770:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block765
+	JMP       block780
 
-done766:
+done781:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done772
+	JGT     done787
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip773
+	JEQ     skip788
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done774
+	JMP     done789
 
-skip773:
+skip788:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done774:
+done789:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip775
+	JEQ     skip790
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done776
+	JMP     done791
 
-skip775:
+skip790:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done776:
+done791:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -12317,144 +12705,144 @@ done776:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done772:
+done787:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done778
+	JGT     done793
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip779
+	JEQ     skip794
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done780
+	JMP     done795
 
-skip779:
+skip794:
 	VBROADCASTSD (DI), Z0
 
-done780:
+done795:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip781
+	JEQ     skip796
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done782
+	JMP     done797
 
-skip781:
+skip796:
 	VBROADCASTSD (DI), Z4
 
-done782:
+done797:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done778:
+done793:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip783
+	JEQ    skip798
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other785
+	JNE    other800
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip786
+	JEQ    skip801
 	VMOVSD (DI)(SI*1), X0
-	JMP    done787
+	JMP    done802
 
-skip786:
+skip801:
 	VBROADCASTSD (DI), Z0
 
-done787:
+done802:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip788
+	JEQ    skip803
 	VMOVSD (DI)(SI*1), X4
-	JMP    done789
+	JMP    done804
 
-skip788:
+skip803:
 	VBROADCASTSD (DI), Z4
 
-done789:
+done804:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done784
+	JMP       done799
 
-other785:
+other800:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other790
+	JNE     other805
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip791
+	JEQ     skip806
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done792
+	JMP     done807
 
-skip791:
+skip806:
 	VBROADCASTSD (DI), Z0
 
-done792:
+done807:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip793
+	JEQ     skip808
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done794
+	JMP     done809
 
-skip793:
+skip808:
 	VBROADCASTSD (DI), Z4
 
-done794:
+done809:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done784
+	JMP       done799
 
-other790:
+other805:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip795
+	JEQ       skip810
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done796
+	JMP       done811
 
-skip795:
+skip810:
 	VBROADCASTSD (DI), Z0
 
-done796:
+done811:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip797
+	JEQ       skip812
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done798
+	JMP       done813
 
-skip797:
+skip812:
 	VBROADCASTSD (DI), Z4
 
-done798:
+done813:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done784:
-skip783:
+done799:
+skip798:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop764
+	JNZ  loop779
 	VZEROUPPER
 	RET
 
@@ -12467,49 +12855,49 @@ TEXT ·avx512Select(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop799:
+loop814:
 	XORQ SI, SI
 
-block800:
+block815:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done801
+	JGT     done816
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip802
+	JEQ     skip817
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done803
+	JMP     done818
 
-skip802:
+skip817:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done803:
+done818:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip804
+	JEQ     skip819
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done805
+	JMP     done820
 
-skip804:
+skip819:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done805:
+done820:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -12527,40 +12915,40 @@ done805:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block800
+	JMP       block815
 
-done801:
+done816:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done807
+	JGT     done822
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip808
+	JEQ     skip823
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done809
+	JMP     done824
 
-skip808:
+skip823:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done809:
+done824:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip810
+	JEQ     skip825
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done811
+	JMP     done826
 
-skip810:
+skip825:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done811:
+done826:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
@@ -12571,144 +12959,144 @@ done811:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done807:
+done822:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done813
+	JGT     done828
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip814
+	JEQ     skip829
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done815
+	JMP     done830
 
-skip814:
+skip829:
 	VBROADCASTSD (DI), Z0
 
-done815:
+done830:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip816
+	JEQ     skip831
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done817
+	JMP     done832
 
-skip816:
+skip831:
 	VBROADCASTSD (DI), Z4
 
-done817:
+done832:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done813:
+done828:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip818
+	JEQ    skip833
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other820
+	JNE    other835
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip821
+	JEQ    skip836
 	VMOVSD (DI)(SI*1), X0
-	JMP    done822
+	JMP    done837
 
-skip821:
+skip836:
 	VBROADCASTSD (DI), Z0
 
-done822:
+done837:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip823
+	JEQ    skip838
 	VMOVSD (DI)(SI*1), X4
-	JMP    done824
+	JMP    done839
 
-skip823:
+skip838:
 	VBROADCASTSD (DI), Z4
 
-done824:
+done839:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done819
+	JMP       done834
 
-other820:
+other835:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other825
+	JNE     other840
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip826
+	JEQ     skip841
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done827
+	JMP     done842
 
-skip826:
+skip841:
 	VBROADCASTSD (DI), Z0
 
-done827:
+done842:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip828
+	JEQ     skip843
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done829
+	JMP     done844
 
-skip828:
+skip843:
 	VBROADCASTSD (DI), Z4
 
-done829:
+done844:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done819
+	JMP       done834
 
-other825:
+other840:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip830
+	JEQ       skip845
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done831
+	JMP       done846
 
-skip830:
+skip845:
 	VBROADCASTSD (DI), Z0
 
-done831:
+done846:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip832
+	JEQ       skip847
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done833
+	JMP       done848
 
-skip832:
+skip847:
 	VBROADCASTSD (DI), Z4
 
-done833:
+done848:
 	VXORPD    Z8, Z8, Z8
 	VCMPPD    $0x11, Z4, Z8, K2
 	VBLENDMPD Z0, Z8, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done819:
-skip818:
+done834:
+skip833:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop799
+	JNZ  loop814
 	VZEROUPPER
 	RET
 
@@ -12721,49 +13109,49 @@ TEXT ·avx512Discard(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop834:
+loop849:
 	XORQ SI, SI
 
-block835:
+block850:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done836
+	JGT     done851
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip837
+	JEQ     skip852
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done838
+	JMP     done853
 
-skip837:
+skip852:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done838:
+done853:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip839
+	JEQ     skip854
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
 	VMOVUPD 128(DI)(SI*1), Z6
 	VMOVUPD 192(DI)(SI*1), Z7
-	JMP     done840
+	JMP     done855
 
-skip839:
+skip854:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 	VBROADCASTSD (DI), Z6
 	VBROADCASTSD (DI), Z7
 
-done840:
+done855:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12793,40 +13181,40 @@ done840:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block835
+	JMP       block850
 
-done836:
+done851:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done842
+	JGT     done857
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip843
+	JEQ     skip858
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done844
+	JMP     done859
 
-skip843:
+skip858:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done844:
+done859:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip845
+	JEQ     skip860
 	VMOVUPD (DI)(SI*1), Z4
 	VMOVUPD 64(DI)(SI*1), Z5
-	JMP     done846
+	JMP     done861
 
-skip845:
+skip860:
 	VBROADCASTSD (DI), Z4
 	VBROADCASTSD (DI), Z5
 
-done846:
+done861:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12843,34 +13231,34 @@ done846:
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done842:
+done857:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done848
+	JGT     done863
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip849
+	JEQ     skip864
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done850
+	JMP     done865
 
-skip849:
+skip864:
 	VBROADCASTSD (DI), Z0
 
-done850:
+done865:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip851
+	JEQ     skip866
 	VMOVUPD (DI)(SI*1), Z4
-	JMP     done852
+	JMP     done867
 
-skip851:
+skip866:
 	VBROADCASTSD (DI), Z4
 
-done852:
+done867:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12880,35 +13268,35 @@ done852:
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done848:
+done863:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip853
+	JEQ    skip868
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other855
+	JNE    other870
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip856
+	JEQ    skip871
 	VMOVSD (DI)(SI*1), X0
-	JMP    done857
+	JMP    done872
 
-skip856:
+skip871:
 	VBROADCASTSD (DI), Z0
 
-done857:
+done872:
 	MOVQ   mapArgs_b+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_b+0(AX), DI
 	CMPQ   mapArgs_b+16(AX), $0x00
-	JEQ    skip858
+	JEQ    skip873
 	VMOVSD (DI)(SI*1), X4
-	JMP    done859
+	JMP    done874
 
-skip858:
+skip873:
 	VBROADCASTSD (DI), Z4
 
-done859:
+done874:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12916,35 +13304,35 @@ done859:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done854
+	JMP       done869
 
-other855:
+other870:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other860
+	JNE     other875
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip861
+	JEQ     skip876
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done862
+	JMP     done877
 
-skip861:
+skip876:
 	VBROADCASTSD (DI), Z0
 
-done862:
+done877:
 	MOVQ    mapArgs_b+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_b+0(AX), DI
 	CMPQ    mapArgs_b+16(AX), $0x00
-	JEQ     skip863
+	JEQ     skip878
 	VMOVUPD (DI)(SI*1), X4
-	JMP     done864
+	JMP     done879
 
-skip863:
+skip878:
 	VBROADCASTSD (DI), Z4
 
-done864:
+done879:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12952,33 +13340,33 @@ done864:
 	VCMPPD    $0x00, Z8, Z4, K2
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done854
+	JMP       done869
 
-other860:
+other875:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip865
+	JEQ       skip880
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done866
+	JMP       done881
 
-skip865:
+skip880:
 	VBROADCASTSD (DI), Z0
 
-done866:
+done881:
 	MOVQ      mapArgs_b+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_b+0(AX), DI
 	CMPQ      mapArgs_b+16(AX), $0x00
-	JEQ       skip867
+	JEQ       skip882
 	VMOVUPD.Z (DI)(SI*1), K1, Z4
-	JMP       done868
+	JMP       done883
 
-skip867:
+skip882:
 	VBROADCASTSD (DI), Z4
 
-done868:
+done883:
 	VXORPD    Z8, Z8, Z8
 	VSUBPD    Z0, Z0, Z9
 	VCMPPD    $0x00, Z8, Z9, K2
@@ -12987,12 +13375,12 @@ done868:
 	VBLENDMPD Z9, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done854:
-skip853:
+done869:
+skip868:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop834
+	JNZ  loop849
 	VZEROUPPER
 	RET
 
@@ -13005,13 +13393,13 @@ TEXT ·avx512Combine(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop869:
+loop884:
 	XORQ SI, SI
 
-block870:
+block885:
 	LEAQ   512(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done871
+	JGT    done886
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -13023,24 +13411,24 @@ block870:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop872:
+loop887:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip873
+	JEQ         skip888
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip874
+	JEQ         skip889
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip875
+	JEQ         skip890
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip876
+	JEQ         skip891
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
@@ -13065,9 +13453,9 @@ loop872:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VMULPD      448(R11)(SI*1), Z8, Z8
 	VFMADD231PD 448(R10)(SI*1), Z8, Z7
-	JMP         done877
+	JMP         done892
 
-skip876:
+skip891:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13094,10 +13482,10 @@ skip876:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  448(R10)(SI*1), Z8, Z7
 
-done877:
-	JMP done878
+done892:
+	JMP done893
 
-skip875:
+skip890:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -13115,18 +13503,18 @@ skip875:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VFMADD231PD 448(R10)(SI*1), Z8, Z7
 
-done878:
-	JMP done879
+done893:
+	JMP done894
 
-skip874:
+skip889:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip880
+	JEQ          skip895
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip881
+	JEQ          skip896
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -13151,9 +13539,9 @@ skip874:
 	VMOVUPD      448(R9)(SI*1), Z8
 	VMULPD       448(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z7
-	JMP          done882
+	JMP          done897
 
-skip881:
+skip896:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13180,10 +13568,10 @@ skip881:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z7
 
-done882:
-	JMP done883
+done897:
+	JMP done898
 
-skip880:
+skip895:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -13201,24 +13589,24 @@ skip880:
 	VMOVUPD     448(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z7
 
-done883:
-done879:
-	JMP done884
+done898:
+done894:
+	JMP done899
 
-skip873:
+skip888:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip885
+	JEQ          skip900
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip886
+	JEQ          skip901
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip887
+	JEQ          skip902
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
@@ -13235,9 +13623,9 @@ skip873:
 	VFMADD231PD  384(R9)(SI*1), Z8, Z6
 	VMULPD       448(R10)(SI*1), Z9, Z8
 	VFMADD231PD  448(R9)(SI*1), Z8, Z7
-	JMP          done888
+	JMP          done903
 
-skip887:
+skip902:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
@@ -13256,10 +13644,10 @@ skip887:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  448(R9)(SI*1), Z8, Z7
 
-done888:
-	JMP done889
+done903:
+	JMP done904
 
-skip886:
+skip901:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 	VFMADD231PD 128(R9)(SI*1), Z9, Z2
@@ -13269,18 +13657,18 @@ skip886:
 	VFMADD231PD 384(R9)(SI*1), Z9, Z6
 	VFMADD231PD 448(R9)(SI*1), Z9, Z7
 
-done889:
-	JMP done890
+done904:
+	JMP done905
 
-skip885:
+skip900:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip891
+	JEQ          skip906
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip892
+	JEQ          skip907
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
@@ -13297,9 +13685,9 @@ skip885:
 	VFMADD231PD  Z11, Z8, Z6
 	VMULPD       448(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z7
-	JMP          done893
+	JMP          done908
 
-skip892:
+skip907:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -13318,10 +13706,10 @@ skip892:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z7
 
-done893:
-	JMP done894
+done908:
+	JMP done909
 
-skip891:
+skip906:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 	VFMADD231PD Z11, Z9, Z2
@@ -13331,12 +13719,12 @@ skip891:
 	VFMADD231PD Z11, Z9, Z6
 	VFMADD231PD Z11, Z9, Z7
 
-done894:
-done890:
-done884:
+done909:
+done905:
+done899:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop872
+	JNZ     loop887
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
@@ -13346,12 +13734,12 @@ done884:
 	VMOVUPD Z6, 384(CX)(SI*1)
 	VMOVUPD Z7, 448(CX)(SI*1)
 	ADDQ    $0x00000200, SI
-	JMP     block870
+	JMP     block885
 
-done871:
+done886:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done896
+	JGT    done911
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -13359,24 +13747,24 @@ done871:
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop897:
+loop912:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip898
+	JEQ         skip913
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip899
+	JEQ         skip914
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip900
+	JEQ         skip915
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip901
+	JEQ         skip916
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
@@ -13389,9 +13777,9 @@ loop897:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VMULPD      192(R11)(SI*1), Z8, Z8
 	VFMADD231PD 192(R10)(SI*1), Z8, Z3
-	JMP         done902
+	JMP         done917
 
-skip901:
+skip916:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13406,10 +13794,10 @@ skip901:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  192(R10)(SI*1), Z8, Z3
 
-done902:
-	JMP done903
+done917:
+	JMP done918
 
-skip900:
+skip915:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -13419,18 +13807,18 @@ skip900:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VFMADD231PD 192(R10)(SI*1), Z8, Z3
 
-done903:
-	JMP done904
+done918:
+	JMP done919
 
-skip899:
+skip914:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip905
+	JEQ          skip920
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip906
+	JEQ          skip921
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -13443,9 +13831,9 @@ skip899:
 	VMOVUPD      192(R9)(SI*1), Z8
 	VMULPD       192(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z3
-	JMP          done907
+	JMP          done922
 
-skip906:
+skip921:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13460,10 +13848,10 @@ skip906:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z3
 
-done907:
-	JMP done908
+done922:
+	JMP done923
 
-skip905:
+skip920:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
@@ -13473,24 +13861,24 @@ skip905:
 	VMOVUPD     192(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z3
 
-done908:
-done904:
-	JMP done909
+done923:
+done919:
+	JMP done924
 
-skip898:
+skip913:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip910
+	JEQ          skip925
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip911
+	JEQ          skip926
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip912
+	JEQ          skip927
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
@@ -13499,9 +13887,9 @@ skip898:
 	VFMADD231PD  128(R9)(SI*1), Z8, Z2
 	VMULPD       192(R10)(SI*1), Z9, Z8
 	VFMADD231PD  192(R9)(SI*1), Z8, Z3
-	JMP          done913
+	JMP          done928
 
-skip912:
+skip927:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
@@ -13512,27 +13900,27 @@ skip912:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  192(R9)(SI*1), Z8, Z3
 
-done913:
-	JMP done914
+done928:
+	JMP done929
 
-skip911:
+skip926:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 	VFMADD231PD 128(R9)(SI*1), Z9, Z2
 	VFMADD231PD 192(R9)(SI*1), Z9, Z3
 
-done914:
-	JMP done915
+done929:
+	JMP done930
 
-skip910:
+skip925:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip916
+	JEQ          skip931
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip917
+	JEQ          skip932
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
@@ -13541,9 +13929,9 @@ skip910:
 	VFMADD231PD  Z11, Z8, Z2
 	VMULPD       192(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z3
-	JMP          done918
+	JMP          done933
 
-skip917:
+skip932:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
@@ -13554,63 +13942,63 @@ skip917:
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z3
 
-done918:
-	JMP done919
+done933:
+	JMP done934
 
-skip916:
+skip931:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 	VFMADD231PD Z11, Z9, Z2
 	VFMADD231PD Z11, Z9, Z3
 
-done919:
-done915:
-done909:
+done934:
+done930:
+done924:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop897
+	JNZ     loop912
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
 
-done896:
+done911:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done921
+	JGT    done936
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop922:
+loop937:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip923
+	JEQ         skip938
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip924
+	JEQ         skip939
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip925
+	JEQ         skip940
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip926
+	JEQ         skip941
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VMULPD      64(R11)(SI*1), Z8, Z8
 	VFMADD231PD 64(R10)(SI*1), Z8, Z1
-	JMP         done927
+	JMP         done942
 
-skip926:
+skip941:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13619,36 +14007,36 @@ skip926:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  64(R10)(SI*1), Z8, Z1
 
-done927:
-	JMP done928
+done942:
+	JMP done943
 
-skip925:
+skip940:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VFMADD231PD 64(R10)(SI*1), Z8, Z1
 
-done928:
-	JMP done929
+done943:
+	JMP done944
 
-skip924:
+skip939:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip930
+	JEQ          skip945
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip931
+	JEQ          skip946
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMOVUPD      64(R9)(SI*1), Z8
 	VMULPD       64(R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z1
-	JMP          done932
+	JMP          done947
 
-skip931:
+skip946:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
@@ -13657,308 +14045,220 @@ skip931:
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z1
 
-done932:
-	JMP done933
+done947:
+	JMP done948
 
-skip930:
+skip945:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 	VMOVUPD     64(R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z1
 
-done933:
-done929:
-	JMP done934
+done948:
+done944:
+	JMP done949
 
-skip923:
+skip938:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip935
+	JEQ          skip950
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip936
+	JEQ          skip951
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip937
+	JEQ          skip952
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       64(R10)(SI*1), Z9, Z8
 	VFMADD231PD  64(R9)(SI*1), Z8, Z1
-	JMP          done938
+	JMP          done953
 
-skip937:
+skip952:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  64(R9)(SI*1), Z8, Z1
 
-done938:
-	JMP done939
+done953:
+	JMP done954
 
-skip936:
+skip951:
 	VFMADD231PD (R9)(SI*1), Z9, Z0
 	VFMADD231PD 64(R9)(SI*1), Z9, Z1
 
-done939:
-	JMP done940
+done954:
+	JMP done955
 
-skip935:
+skip950:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip941
+	JEQ          skip956
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip942
+	JEQ          skip957
 	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       64(R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z1
-	JMP          done943
+	JMP          done958
 
-skip942:
+skip957:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z1
 
-done943:
-	JMP done944
+done958:
+	JMP done959
 
-skip941:
+skip956:
 	VFMADD231PD Z11, Z9, Z0
 	VFMADD231PD Z11, Z9, Z1
 
-done944:
-done940:
-done934:
+done959:
+done955:
+done949:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop922
+	JNZ     loop937
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done921:
+done936:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done946
+	JGT    done961
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop947:
+loop962:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip948
+	JEQ         skip963
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip949
+	JEQ         skip964
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip950
+	JEQ         skip965
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip951
+	JEQ         skip966
 	VMOVUPD     (R9)(SI*1), Z8
 	VMULPD      (R11)(SI*1), Z8, Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
-	JMP         done952
+	JMP         done967
 
-skip951:
+skip966:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  (R10)(SI*1), Z8, Z0
 
-done952:
-	JMP done953
+done967:
+	JMP done968
 
-skip950:
+skip965:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD (R10)(SI*1), Z8, Z0
 
-done953:
-	JMP done954
+done968:
+	JMP done969
 
-skip949:
+skip964:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip955
+	JEQ          skip970
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip956
+	JEQ          skip971
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       (R10)(SI*1), Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done957
+	JMP          done972
 
-skip956:
+skip971:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), Z8
 	VMULPD       Z10, Z8, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done957:
-	JMP done958
+done972:
+	JMP done973
 
-skip955:
+skip970:
 	VMOVUPD     (R9)(SI*1), Z8
 	VFMADD231PD Z11, Z8, Z0
 
-done958:
-done954:
-	JMP done959
+done973:
+done969:
+	JMP done974
 
-skip948:
+skip963:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip960
+	JEQ          skip975
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip961
+	JEQ          skip976
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip962
+	JEQ          skip977
 	VMULPD       (R10)(SI*1), Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
-	JMP          done963
+	JMP          done978
 
-skip962:
+skip977:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  (R9)(SI*1), Z8, Z0
-
-done963:
-	JMP done964
-
-skip961:
-	VFMADD231PD (R9)(SI*1), Z9, Z0
-
-done964:
-	JMP done965
-
-skip960:
-	VBROADCASTSD (R9), Z11
-	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip966
-	MOVQ         combineTerm_b+8(DI), R9
-	IMULQ        DX, R9
-	ADDQ         combineTerm_b+0(DI), R9
-	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip967
-	VMULPD       (R9)(SI*1), Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-	JMP          done968
-
-skip967:
-	VBROADCASTSD (R9), Z10
-	VMULPD       Z10, Z9, Z8
-	VFMADD231PD  Z11, Z8, Z0
-
-done968:
-	JMP done969
-
-skip966:
-	VFMADD231PD Z11, Z9, Z0
-
-done969:
-done965:
-done959:
-	LEAQ    combineTerm__size+0(DI), DI
-	DECQ    R8
-	JNZ     loop947
-	VMOVUPD Z0, (CX)(SI*1)
-	ADDQ    $0x00000040, SI
-
-done946:
-	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip970
-	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other972
-	VXORPD Z0, Z0, Z0
-	MOVQ   combineArgs_terms+0(AX), DI
-	MOVQ   combineArgs_terms+8(AX), R8
-
-loop973:
-	MOVQ        combineTerm_a+8(DI), R9
-	IMULQ       DX, R9
-	ADDQ        combineTerm_a+0(DI), R9
-	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip974
-	MOVQ        combineTerm_c+8(DI), R10
-	IMULQ       DX, R10
-	ADDQ        combineTerm_c+0(DI), R10
-	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip975
-	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip976
-	MOVQ        combineTerm_b+8(DI), R11
-	IMULQ       DX, R11
-	ADDQ        combineTerm_b+0(DI), R11
-	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip977
-	VMOVSD      (R9)(SI*1), X9
-	VMOVSD      (R11)(SI*1), X10
-	VMULPD      Z10, Z9, Z8
-	VMOVSD      (R10)(SI*1), X11
-	VFMADD231PD Z11, Z8, Z0
-	JMP         done978
-
-skip977:
-	VBROADCASTSD (R11), Z10
-	VMOVSD       (R9)(SI*1), X9
-	VMULPD       Z10, Z9, Z8
-	VMOVSD       (R10)(SI*1), X11
-	VFMADD231PD  Z11, Z8, Z0
 
 done978:
 	JMP done979
 
 skip976:
-	VMOVSD      (R9)(SI*1), X9
-	VMOVSD      (R10)(SI*1), X11
-	VFMADD231PD Z11, Z9, Z0
+	VFMADD231PD (R9)(SI*1), Z9, Z0
 
 done979:
 	JMP done980
 
 skip975:
-	VBROADCASTSD (R10), Z11
+	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
 	JEQ          skip981
-	MOVQ         combineTerm_b+8(DI), R10
-	IMULQ        DX, R10
-	ADDQ         combineTerm_b+0(DI), R10
+	MOVQ         combineTerm_b+8(DI), R9
+	IMULQ        DX, R9
+	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
 	JEQ          skip982
-	VMOVSD       (R9)(SI*1), X9
-	VMOVSD       (R10)(SI*1), X10
-	VMULPD       Z10, Z9, Z8
+	VMULPD       (R9)(SI*1), Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 	JMP          done983
 
 skip982:
-	VBROADCASTSD (R10), Z10
-	VMOVSD       (R9)(SI*1), X9
+	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
@@ -13966,390 +14266,478 @@ done983:
 	JMP done984
 
 skip981:
-	VMOVSD      (R9)(SI*1), X9
 	VFMADD231PD Z11, Z9, Z0
 
 done984:
 done980:
-	JMP done985
+done974:
+	LEAQ    combineTerm__size+0(DI), DI
+	DECQ    R8
+	JNZ     loop962
+	VMOVUPD Z0, (CX)(SI*1)
+	ADDQ    $0x00000040, SI
 
-skip974:
+done961:
+	CMPQ   grid_mask+0(AX), $0x00
+	JEQ    skip985
+	CMPQ   grid_mask+0(AX), $0x01
+	JNE    other987
+	VXORPD Z0, Z0, Z0
+	MOVQ   combineArgs_terms+0(AX), DI
+	MOVQ   combineArgs_terms+8(AX), R8
+
+loop988:
+	MOVQ        combineTerm_a+8(DI), R9
+	IMULQ       DX, R9
+	ADDQ        combineTerm_a+0(DI), R9
+	CMPQ        combineTerm_a+16(DI), $0x00
+	JEQ         skip989
+	MOVQ        combineTerm_c+8(DI), R10
+	IMULQ       DX, R10
+	ADDQ        combineTerm_c+0(DI), R10
+	CMPQ        combineTerm_c+16(DI), $0x00
+	JEQ         skip990
+	CMPQ        combineTerm_b+0(DI), $0x00
+	JEQ         skip991
+	MOVQ        combineTerm_b+8(DI), R11
+	IMULQ       DX, R11
+	ADDQ        combineTerm_b+0(DI), R11
+	CMPQ        combineTerm_b+16(DI), $0x00
+	JEQ         skip992
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R11)(SI*1), X10
+	VMULPD      Z10, Z9, Z8
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Z11, Z8, Z0
+	JMP         done993
+
+skip992:
+	VBROADCASTSD (R11), Z10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VMOVSD       (R10)(SI*1), X11
+	VFMADD231PD  Z11, Z8, Z0
+
+done993:
+	JMP done994
+
+skip991:
+	VMOVSD      (R9)(SI*1), X9
+	VMOVSD      (R10)(SI*1), X11
+	VFMADD231PD Z11, Z9, Z0
+
+done994:
+	JMP done995
+
+skip990:
+	VBROADCASTSD (R10), Z11
+	CMPQ         combineTerm_b+0(DI), $0x00
+	JEQ          skip996
+	MOVQ         combineTerm_b+8(DI), R10
+	IMULQ        DX, R10
+	ADDQ         combineTerm_b+0(DI), R10
+	CMPQ         combineTerm_b+16(DI), $0x00
+	JEQ          skip997
+	VMOVSD       (R9)(SI*1), X9
+	VMOVSD       (R10)(SI*1), X10
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+	JMP          done998
+
+skip997:
+	VBROADCASTSD (R10), Z10
+	VMOVSD       (R9)(SI*1), X9
+	VMULPD       Z10, Z9, Z8
+	VFMADD231PD  Z11, Z8, Z0
+
+done998:
+	JMP done999
+
+skip996:
+	VMOVSD      (R9)(SI*1), X9
+	VFMADD231PD Z11, Z9, Z0
+
+done999:
+done995:
+	JMP done1000
+
+skip989:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip986
+	JEQ          skip1001
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip987
+	JEQ          skip1002
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip988
+	JEQ          skip1003
 	VMOVSD       (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done989
+	JMP          done1004
 
-skip988:
+skip1003:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVSD       (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done989:
-	JMP done990
+done1004:
+	JMP done1005
 
-skip987:
+skip1002:
 	VMOVSD      (R9)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
-done990:
-	JMP done991
+done1005:
+	JMP done1006
 
-skip986:
+skip1001:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip992
+	JEQ          skip1007
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip993
+	JEQ          skip1008
 	VMOVSD       (R9)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done994
+	JMP          done1009
 
-skip993:
+skip1008:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done994:
-	JMP done995
+done1009:
+	JMP done1010
 
-skip992:
+skip1007:
 	VFMADD231PD Z11, Z9, Z0
 
-done995:
-done991:
-done985:
+done1010:
+done1006:
+done1000:
 	LEAQ   combineTerm__size+0(DI), DI
 	DECQ   R8
-	JNZ    loop973
+	JNZ    loop988
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done971
+	JMP    done986
 
-other972:
+other987:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other996
+	JNE    other1011
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop997:
+loop1012:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip998
+	JEQ         skip1013
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip999
+	JEQ         skip1014
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1000
+	JEQ         skip1015
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1001
+	JEQ         skip1016
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R11)(SI*1), X10
 	VMULPD      Z10, Z9, Z8
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Z11, Z8, Z0
-	JMP         done1002
+	JMP         done1017
 
-skip1001:
+skip1016:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD      (R10)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1002:
-	JMP done1003
+done1017:
+	JMP done1018
 
-skip1000:
+skip1015:
 	VMOVUPD     (R9)(SI*1), X9
 	VMOVUPD     (R10)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
-done1003:
-	JMP done1004
+done1018:
+	JMP done1019
 
-skip999:
+skip1014:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1005
+	JEQ          skip1020
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1006
+	JEQ          skip1021
 	VMOVUPD      (R9)(SI*1), X9
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1007
+	JMP          done1022
 
-skip1006:
+skip1021:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD      (R9)(SI*1), X9
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1007:
-	JMP done1008
+done1022:
+	JMP done1023
 
-skip1005:
+skip1020:
 	VMOVUPD     (R9)(SI*1), X9
 	VFMADD231PD Z11, Z9, Z0
 
-done1008:
-done1004:
-	JMP done1009
+done1023:
+done1019:
+	JMP done1024
 
-skip998:
+skip1013:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1010
+	JEQ          skip1025
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1011
+	JEQ          skip1026
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1012
+	JEQ          skip1027
 	VMOVUPD      (R10)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1013
+	JMP          done1028
 
-skip1012:
+skip1027:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD      (R9)(SI*1), X11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1013:
-	JMP done1014
+done1028:
+	JMP done1029
 
-skip1011:
+skip1026:
 	VMOVUPD     (R9)(SI*1), X11
 	VFMADD231PD Z11, Z9, Z0
 
-done1014:
-	JMP done1015
+done1029:
+	JMP done1030
 
-skip1010:
+skip1025:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1016
+	JEQ          skip1031
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1017
+	JEQ          skip1032
 	VMOVUPD      (R9)(SI*1), X10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1018
+	JMP          done1033
 
-skip1017:
+skip1032:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1018:
-	JMP done1019
+done1033:
+	JMP done1034
 
-skip1016:
+skip1031:
 	VFMADD231PD Z11, Z9, Z0
 
-done1019:
-done1015:
-done1009:
+done1034:
+done1030:
+done1024:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop997
+	JNZ     loop1012
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done971
+	JMP     done986
 
-other996:
+other1011:
 	VXORPD Z0, Z0, Z0
 	MOVQ   combineArgs_terms+0(AX), DI
 	MOVQ   combineArgs_terms+8(AX), R8
 
-loop1020:
+loop1035:
 	MOVQ        combineTerm_a+8(DI), R9
 	IMULQ       DX, R9
 	ADDQ        combineTerm_a+0(DI), R9
 	CMPQ        combineTerm_a+16(DI), $0x00
-	JEQ         skip1021
+	JEQ         skip1036
 	MOVQ        combineTerm_c+8(DI), R10
 	IMULQ       DX, R10
 	ADDQ        combineTerm_c+0(DI), R10
 	CMPQ        combineTerm_c+16(DI), $0x00
-	JEQ         skip1022
+	JEQ         skip1037
 	CMPQ        combineTerm_b+0(DI), $0x00
-	JEQ         skip1023
+	JEQ         skip1038
 	MOVQ        combineTerm_b+8(DI), R11
 	IMULQ       DX, R11
 	ADDQ        combineTerm_b+0(DI), R11
 	CMPQ        combineTerm_b+16(DI), $0x00
-	JEQ         skip1024
+	JEQ         skip1039
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VMOVUPD.Z   (R11)(SI*1), K1, Z10
 	VMULPD      Z10, Z9, Z8
 	VMOVUPD.Z   (R10)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z8, Z0
-	JMP         done1025
+	JMP         done1040
 
-skip1024:
+skip1039:
 	VBROADCASTSD (R11), Z10
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R10)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1025:
-	JMP done1026
+done1040:
+	JMP done1041
 
-skip1023:
+skip1038:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VMOVUPD.Z   (R10)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z9, Z0
 
-done1026:
-	JMP done1027
+done1041:
+	JMP done1042
 
-skip1022:
+skip1037:
 	VBROADCASTSD (R10), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1028
+	JEQ          skip1043
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1029
+	JEQ          skip1044
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMOVUPD.Z    (R10)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1030
+	JMP          done1045
 
-skip1029:
+skip1044:
 	VBROADCASTSD (R10), Z10
 	VMOVUPD.Z    (R9)(SI*1), K1, Z9
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1030:
-	JMP done1031
+done1045:
+	JMP done1046
 
-skip1028:
+skip1043:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z9
 	VFMADD231PD Z11, Z9, Z0
 
-done1031:
-done1027:
-	JMP done1032
+done1046:
+done1042:
+	JMP done1047
 
-skip1021:
+skip1036:
 	VBROADCASTSD (R9), Z9
 	MOVQ         combineTerm_c+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_c+0(DI), R9
 	CMPQ         combineTerm_c+16(DI), $0x00
-	JEQ          skip1033
+	JEQ          skip1048
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1034
+	JEQ          skip1049
 	MOVQ         combineTerm_b+8(DI), R10
 	IMULQ        DX, R10
 	ADDQ         combineTerm_b+0(DI), R10
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1035
+	JEQ          skip1050
 	VMOVUPD.Z    (R10)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R9)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1036
+	JMP          done1051
 
-skip1035:
+skip1050:
 	VBROADCASTSD (R10), Z10
 	VMULPD       Z10, Z9, Z8
 	VMOVUPD.Z    (R9)(SI*1), K1, Z11
 	VFMADD231PD  Z11, Z8, Z0
 
-done1036:
-	JMP done1037
+done1051:
+	JMP done1052
 
-skip1034:
+skip1049:
 	VMOVUPD.Z   (R9)(SI*1), K1, Z11
 	VFMADD231PD Z11, Z9, Z0
 
-done1037:
-	JMP done1038
+done1052:
+	JMP done1053
 
-skip1033:
+skip1048:
 	VBROADCASTSD (R9), Z11
 	CMPQ         combineTerm_b+0(DI), $0x00
-	JEQ          skip1039
+	JEQ          skip1054
 	MOVQ         combineTerm_b+8(DI), R9
 	IMULQ        DX, R9
 	ADDQ         combineTerm_b+0(DI), R9
 	CMPQ         combineTerm_b+16(DI), $0x00
-	JEQ          skip1040
+	JEQ          skip1055
 	VMOVUPD.Z    (R9)(SI*1), K1, Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
-	JMP          done1041
+	JMP          done1056
 
-skip1040:
+skip1055:
 	VBROADCASTSD (R9), Z10
 	VMULPD       Z10, Z9, Z8
 	VFMADD231PD  Z11, Z8, Z0
 
-done1041:
-	JMP done1042
+done1056:
+	JMP done1057
 
-skip1039:
+skip1054:
 	VFMADD231PD Z11, Z9, Z0
 
-done1042:
-done1038:
-done1032:
+done1057:
+done1053:
+done1047:
 	LEAQ    combineTerm__size+0(DI), DI
 	DECQ    R8
-	JNZ     loop1020
+	JNZ     loop1035
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done971:
-skip970:
+done986:
+skip985:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop869
+	JNZ  loop884
 	VZEROUPPER
 	RET
 
@@ -14362,7 +14750,7 @@ TEXT ·avx512Mix1(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1043:
+loop1058:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14372,10 +14760,10 @@ loop1043:
 	ADDQ         mixArgs_terms+mixTerm_data+0(AX), SI
 	XORQ         DI, DI
 
-block1044:
+block1059:
 	LEAQ        256(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1045
+	JGT         done1060
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -14389,12 +14777,12 @@ block1044:
 	VMOVUPD     Z2, 128(CX)(DI*1)
 	VMOVUPD     Z3, 192(CX)(DI*1)
 	ADDQ        $0x00000100, DI
-	JMP         block1044
+	JMP         block1059
 
-done1045:
+done1060:
 	LEAQ        128(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1047
+	JGT         done1062
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VXORPD      Z1, Z1, Z1
@@ -14403,47 +14791,47 @@ done1045:
 	VMOVUPD     Z1, 64(CX)(DI*1)
 	ADDQ        $0x00000080, DI
 
-done1047:
+done1062:
 	LEAQ        64(DI), R8
 	CMPQ        R8, grid_whole+0(AX)
-	JGT         done1049
+	JGT         done1064
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(DI*1), Z4, Z0
 	VMOVUPD     Z0, (CX)(DI*1)
 	ADDQ        $0x00000040, DI
 
-done1049:
+done1064:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1050
+	JEQ         skip1065
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1052
+	JNE         other1067
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      X0, (CX)(DI*1)
-	JMP         done1051
+	JMP         done1066
 
-other1052:
+other1067:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1053
+	JNE         other1068
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(DI*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     X0, (CX)(DI*1)
-	JMP         done1051
+	JMP         done1066
 
-other1053:
+other1068:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(DI*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     Z0, K1, (CX)(DI*1)
 
-done1051:
-skip1050:
+done1066:
+skip1065:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1043
+	JNZ  loop1058
 	VZEROUPPER
 	RET
 
@@ -14456,7 +14844,7 @@ TEXT ·avx512Mix2(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1054:
+loop1069:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14473,10 +14861,10 @@ loop1054:
 	ADDQ         mixArgs_terms+mixTerm_data+32(AX), DI
 	XORQ         R8, R8
 
-block1055:
+block1070:
 	LEAQ        256(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1056
+	JGT         done1071
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -14494,12 +14882,12 @@ block1055:
 	VMOVUPD     Z2, 128(CX)(R8*1)
 	VMOVUPD     Z3, 192(CX)(R8*1)
 	ADDQ        $0x00000100, R8
-	JMP         block1055
+	JMP         block1070
 
-done1056:
+done1071:
 	LEAQ        128(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1058
+	JGT         done1073
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
@@ -14510,41 +14898,41 @@ done1056:
 	VMOVUPD     Z1, 64(CX)(R8*1)
 	ADDQ        $0x00000080, R8
 
-done1058:
+done1073:
 	LEAQ        64(R8), R9
 	CMPQ        R9, grid_whole+0(AX)
-	JGT         done1060
+	JGT         done1075
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R8*1), Z4, Z0
 	VFMADD231PD (DI)(R8*1), Z5, Z0
 	VMOVUPD     Z0, (CX)(R8*1)
 	ADDQ        $0x00000040, R8
 
-done1060:
+done1075:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1061
+	JEQ         skip1076
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1063
+	JNE         other1078
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVSD      (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVSD      X0, (CX)(R8*1)
-	JMP         done1062
+	JMP         done1077
 
-other1063:
+other1078:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1064
+	JNE         other1079
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R8*1), X12
 	VFMADD231PD Z12, Z4, Z0
 	VMOVUPD     (DI)(R8*1), X12
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     X0, (CX)(R8*1)
-	JMP         done1062
+	JMP         done1077
 
-other1064:
+other1079:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R8*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14552,12 +14940,12 @@ other1064:
 	VFMADD231PD Z12, Z5, Z0
 	VMOVUPD     Z0, K1, (CX)(R8*1)
 
-done1062:
-skip1061:
+done1077:
+skip1076:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1054
+	JNZ  loop1069
 	VZEROUPPER
 	RET
 
@@ -14570,7 +14958,7 @@ TEXT ·avx512Mix3(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1065:
+loop1080:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14594,10 +14982,10 @@ loop1065:
 	ADDQ         mixArgs_terms+mixTerm_data+64(AX), R8
 	XORQ         R9, R9
 
-block1066:
+block1081:
 	LEAQ        256(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1067
+	JGT         done1082
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -14619,12 +15007,12 @@ block1066:
 	VMOVUPD     Z2, 128(CX)(R9*1)
 	VMOVUPD     Z3, 192(CX)(R9*1)
 	ADDQ        $0x00000100, R9
-	JMP         block1066
+	JMP         block1081
 
-done1067:
+done1082:
 	LEAQ        128(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1069
+	JGT         done1084
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -14637,10 +15025,10 @@ done1067:
 	VMOVUPD     Z1, 64(CX)(R9*1)
 	ADDQ        $0x00000080, R9
 
-done1069:
+done1084:
 	LEAQ        64(R9), R10
 	CMPQ        R10, grid_whole+0(AX)
-	JGT         done1071
+	JGT         done1086
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R9*1), Z4, Z0
 	VFMADD231PD (DI)(R9*1), Z5, Z0
@@ -14648,11 +15036,11 @@ done1069:
 	VMOVUPD     Z0, (CX)(R9*1)
 	ADDQ        $0x00000040, R9
 
-done1071:
+done1086:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1072
+	JEQ         skip1087
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1074
+	JNE         other1089
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14661,11 +15049,11 @@ done1071:
 	VMOVSD      (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVSD      X0, (CX)(R9*1)
-	JMP         done1073
+	JMP         done1088
 
-other1074:
+other1089:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1075
+	JNE         other1090
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R9*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14674,9 +15062,9 @@ other1074:
 	VMOVUPD     (R8)(R9*1), X12
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     X0, (CX)(R9*1)
-	JMP         done1073
+	JMP         done1088
 
-other1075:
+other1090:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R9*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14686,12 +15074,12 @@ other1075:
 	VFMADD231PD Z12, Z6, Z0
 	VMOVUPD     Z0, K1, (CX)(R9*1)
 
-done1073:
-skip1072:
+done1088:
+skip1087:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1065
+	JNZ  loop1080
 	VZEROUPPER
 	RET
 
@@ -14704,7 +15092,7 @@ TEXT ·avx512Mix4(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1076:
+loop1091:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14735,10 +15123,10 @@ loop1076:
 	ADDQ         mixArgs_terms+mixTerm_data+96(AX), R9
 	XORQ         R10, R10
 
-block1077:
+block1092:
 	LEAQ        256(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1078
+	JGT         done1093
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14764,12 +15152,12 @@ block1077:
 	VMOVUPD     Z2, 128(CX)(R10*1)
 	VMOVUPD     Z3, 192(CX)(R10*1)
 	ADDQ        $0x00000100, R10
-	JMP         block1077
+	JMP         block1092
 
-done1078:
+done1093:
 	LEAQ        128(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1080
+	JGT         done1095
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14784,10 +15172,10 @@ done1078:
 	VMOVUPD     Z1, 64(CX)(R10*1)
 	ADDQ        $0x00000080, R10
 
-done1080:
+done1095:
 	LEAQ        64(R10), R11
 	CMPQ        R11, grid_whole+0(AX)
-	JGT         done1082
+	JGT         done1097
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R10*1), Z4, Z0
 	VFMADD231PD (DI)(R10*1), Z5, Z0
@@ -14796,11 +15184,11 @@ done1080:
 	VMOVUPD     Z0, (CX)(R10*1)
 	ADDQ        $0x00000040, R10
 
-done1082:
+done1097:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1083
+	JEQ         skip1098
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1085
+	JNE         other1100
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14811,11 +15199,11 @@ done1082:
 	VMOVSD      (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVSD      X0, (CX)(R10*1)
-	JMP         done1084
+	JMP         done1099
 
-other1085:
+other1100:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1086
+	JNE         other1101
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R10*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14826,9 +15214,9 @@ other1085:
 	VMOVUPD     (R9)(R10*1), X12
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     X0, (CX)(R10*1)
-	JMP         done1084
+	JMP         done1099
 
-other1086:
+other1101:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R10*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -14840,12 +15228,12 @@ other1086:
 	VFMADD231PD Z12, Z7, Z0
 	VMOVUPD     Z0, K1, (CX)(R10*1)
 
-done1084:
-skip1083:
+done1099:
+skip1098:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1076
+	JNZ  loop1091
 	VZEROUPPER
 	RET
 
@@ -14858,7 +15246,7 @@ TEXT ·avx512Mix5(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1087:
+loop1102:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -14896,10 +15284,10 @@ loop1087:
 	ADDQ         mixArgs_terms+mixTerm_data+128(AX), R10
 	XORQ         R11, R11
 
-block1088:
+block1103:
 	LEAQ        256(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1089
+	JGT         done1104
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14929,12 +15317,12 @@ block1088:
 	VMOVUPD     Z2, 128(CX)(R11*1)
 	VMOVUPD     Z3, 192(CX)(R11*1)
 	ADDQ        $0x00000100, R11
-	JMP         block1088
+	JMP         block1103
 
-done1089:
+done1104:
 	LEAQ        128(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1091
+	JGT         done1106
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14951,10 +15339,10 @@ done1089:
 	VMOVUPD     Z1, 64(CX)(R11*1)
 	ADDQ        $0x00000080, R11
 
-done1091:
+done1106:
 	LEAQ        64(R11), R12
 	CMPQ        R12, grid_whole+0(AX)
-	JGT         done1093
+	JGT         done1108
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R11*1), Z4, Z0
 	VFMADD231PD (DI)(R11*1), Z5, Z0
@@ -14964,11 +15352,11 @@ done1091:
 	VMOVUPD     Z0, (CX)(R11*1)
 	ADDQ        $0x00000040, R11
 
-done1093:
+done1108:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1094
+	JEQ         skip1109
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1096
+	JNE         other1111
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14981,11 +15369,11 @@ done1093:
 	VMOVSD      (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVSD      X0, (CX)(R11*1)
-	JMP         done1095
+	JMP         done1110
 
-other1096:
+other1111:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1097
+	JNE         other1112
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R11*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -14998,9 +15386,9 @@ other1096:
 	VMOVUPD     (R10)(R11*1), X12
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     X0, (CX)(R11*1)
-	JMP         done1095
+	JMP         done1110
 
-other1097:
+other1112:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R11*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -15014,12 +15402,12 @@ other1097:
 	VFMADD231PD Z12, Z8, Z0
 	VMOVUPD     Z0, K1, (CX)(R11*1)
 
-done1095:
-skip1094:
+done1110:
+skip1109:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1087
+	JNZ  loop1102
 	VZEROUPPER
 	RET
 
@@ -15032,7 +15420,7 @@ TEXT ·avx512Mix6(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1098:
+loop1113:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -15077,10 +15465,10 @@ loop1098:
 	ADDQ         mixArgs_terms+mixTerm_data+160(AX), R11
 	XORQ         R12, R12
 
-block1099:
+block1114:
 	LEAQ        256(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1100
+	JGT         done1115
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -15114,12 +15502,12 @@ block1099:
 	VMOVUPD     Z2, 128(CX)(R12*1)
 	VMOVUPD     Z3, 192(CX)(R12*1)
 	ADDQ        $0x00000100, R12
-	JMP         block1099
+	JMP         block1114
 
-done1100:
+done1115:
 	LEAQ        128(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1102
+	JGT         done1117
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -15138,10 +15526,10 @@ done1100:
 	VMOVUPD     Z1, 64(CX)(R12*1)
 	ADDQ        $0x00000080, R12
 
-done1102:
+done1117:
 	LEAQ        64(R12), R13
 	CMPQ        R13, grid_whole+0(AX)
-	JGT         done1104
+	JGT         done1119
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R12*1), Z4, Z0
 	VFMADD231PD (DI)(R12*1), Z5, Z0
@@ -15152,11 +15540,11 @@ done1102:
 	VMOVUPD     Z0, (CX)(R12*1)
 	ADDQ        $0x00000040, R12
 
-done1104:
+done1119:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1105
+	JEQ         skip1120
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1107
+	JNE         other1122
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15171,11 +15559,11 @@ done1104:
 	VMOVSD      (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVSD      X0, (CX)(R12*1)
-	JMP         done1106
+	JMP         done1121
 
-other1107:
+other1122:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1108
+	JNE         other1123
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R12*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15190,9 +15578,9 @@ other1107:
 	VMOVUPD     (R11)(R12*1), X12
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     X0, (CX)(R12*1)
-	JMP         done1106
+	JMP         done1121
 
-other1108:
+other1123:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R12*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -15208,12 +15596,12 @@ other1108:
 	VFMADD231PD Z12, Z9, Z0
 	VMOVUPD     Z0, K1, (CX)(R12*1)
 
-done1106:
-skip1105:
+done1121:
+skip1120:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1098
+	JNZ  loop1113
 	VZEROUPPER
 	RET
 
@@ -15226,7 +15614,7 @@ TEXT ·avx512Mix7(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1109:
+loop1124:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -15278,10 +15666,10 @@ loop1109:
 	ADDQ         mixArgs_terms+mixTerm_data+192(AX), R12
 	XORQ         R13, R13
 
-block1110:
+block1125:
 	LEAQ        256(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1111
+	JGT         done1126
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -15319,12 +15707,12 @@ block1110:
 	VMOVUPD     Z2, 128(CX)(R13*1)
 	VMOVUPD     Z3, 192(CX)(R13*1)
 	ADDQ        $0x00000100, R13
-	JMP         block1110
+	JMP         block1125
 
-done1111:
+done1126:
 	LEAQ        128(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1113
+	JGT         done1128
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -15345,10 +15733,10 @@ done1111:
 	VMOVUPD     Z1, 64(CX)(R13*1)
 	ADDQ        $0x00000080, R13
 
-done1113:
+done1128:
 	LEAQ        64(R13), R14
 	CMPQ        R14, grid_whole+0(AX)
-	JGT         done1115
+	JGT         done1130
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R13*1), Z4, Z0
 	VFMADD231PD (DI)(R13*1), Z5, Z0
@@ -15360,11 +15748,11 @@ done1113:
 	VMOVUPD     Z0, (CX)(R13*1)
 	ADDQ        $0x00000040, R13
 
-done1115:
+done1130:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1116
+	JEQ         skip1131
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1118
+	JNE         other1133
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15381,11 +15769,11 @@ done1115:
 	VMOVSD      (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVSD      X0, (CX)(R13*1)
-	JMP         done1117
+	JMP         done1132
 
-other1118:
+other1133:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1119
+	JNE         other1134
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R13*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15402,9 +15790,9 @@ other1118:
 	VMOVUPD     (R12)(R13*1), X12
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     X0, (CX)(R13*1)
-	JMP         done1117
+	JMP         done1132
 
-other1119:
+other1134:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R13*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -15422,12 +15810,12 @@ other1119:
 	VFMADD231PD Z12, Z10, Z0
 	VMOVUPD     Z0, K1, (CX)(R13*1)
 
-done1117:
-skip1116:
+done1132:
+skip1131:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1109
+	JNZ  loop1124
 	VZEROUPPER
 	RET
 
@@ -15440,7 +15828,7 @@ TEXT ·avx512Mix8(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1120:
+loop1135:
 	MOVQ         mixArgs_terms+mixTerm_scaleStride+0(AX), SI
 	IMULQ        DX, SI
 	ADDQ         mixArgs_terms+mixTerm_scale+0(AX), SI
@@ -15499,10 +15887,10 @@ loop1120:
 	ADDQ         mixArgs_terms+mixTerm_data+224(AX), R13
 	XORQ         R14, R14
 
-block1121:
+block1136:
 	LEAQ        256(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1122
+	JGT         done1137
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -15544,12 +15932,12 @@ block1121:
 	VMOVUPD     Z2, 128(CX)(R14*1)
 	VMOVUPD     Z3, 192(CX)(R14*1)
 	ADDQ        $0x00000100, R14
-	JMP         block1121
+	JMP         block1136
 
-done1122:
+done1137:
 	LEAQ        128(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1124
+	JGT         done1139
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -15572,10 +15960,10 @@ done1122:
 	VMOVUPD     Z1, 64(CX)(R14*1)
 	ADDQ        $0x00000080, R14
 
-done1124:
+done1139:
 	LEAQ        64(R14), R15
 	CMPQ        R15, grid_whole+0(AX)
-	JGT         done1126
+	JGT         done1141
 	VXORPD      Z0, Z0, Z0
 	VFMADD231PD (SI)(R14*1), Z4, Z0
 	VFMADD231PD (DI)(R14*1), Z5, Z0
@@ -15588,11 +15976,11 @@ done1124:
 	VMOVUPD     Z0, (CX)(R14*1)
 	ADDQ        $0x00000040, R14
 
-done1126:
+done1141:
 	CMPQ        grid_mask+0(AX), $0x00
-	JEQ         skip1127
+	JEQ         skip1142
 	CMPQ        grid_mask+0(AX), $0x01
-	JNE         other1129
+	JNE         other1144
 	VXORPD      Z0, Z0, Z0
 	VMOVSD      (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15611,11 +15999,11 @@ done1126:
 	VMOVSD      (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVSD      X0, (CX)(R14*1)
-	JMP         done1128
+	JMP         done1143
 
-other1129:
+other1144:
 	CMPQ        grid_mask+0(AX), $0x03
-	JNE         other1130
+	JNE         other1145
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD     (SI)(R14*1), X12
 	VFMADD231PD Z12, Z4, Z0
@@ -15634,9 +16022,9 @@ other1129:
 	VMOVUPD     (R13)(R14*1), X12
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     X0, (CX)(R14*1)
-	JMP         done1128
+	JMP         done1143
 
-other1130:
+other1145:
 	VXORPD      Z0, Z0, Z0
 	VMOVUPD.Z   (SI)(R14*1), K1, Z12
 	VFMADD231PD Z12, Z4, Z0
@@ -15656,12 +16044,12 @@ other1130:
 	VFMADD231PD Z12, Z11, Z0
 	VMOVUPD     Z0, K1, (CX)(R14*1)
 
-done1128:
-skip1127:
+done1143:
+skip1142:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1120
+	JNZ  loop1135
 	VZEROUPPER
 	RET
 
@@ -15678,7 +16066,7 @@ TEXT ·avx512SumSquares(SB), NOSPLIT, $0-24
 	XORQ   DX, DX
 	SHRQ   $0x05, CX
 
-loop1131:
+loop1146:
 	VMOVUPD       (AX)(DX*1), Z0
 	VFMADD231PD   Z0, Z0, Z4
 	VMOVUPD       64(AX)(DX*1), Z0
@@ -15689,7 +16077,7 @@ loop1131:
 	VFMADD231PD   Z0, Z0, Z7
 	ADDQ          $0x00000100, DX
 	DECQ          CX
-	JNZ           loop1131
+	JNZ           loop1146
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -15715,7 +16103,7 @@ TEXT ·avx512Dot(SB), NOSPLIT, $0-32
 	XORQ   BX, BX
 	SHRQ   $0x05, DX
 
-loop1132:
+loop1147:
 	VMOVUPD       (AX)(BX*1), Z0
 	VFMADD231PD   (CX)(BX*1), Z0, Z4
 	VMOVUPD       64(AX)(BX*1), Z0
@@ -15726,7 +16114,7 @@ loop1132:
 	VFMADD231PD   192(CX)(BX*1), Z0, Z7
 	ADDQ          $0x00000100, BX
 	DECQ          DX
-	JNZ           loop1132
+	JNZ           loop1147
 	VADDPD        Z5, Z4, Z4
 	VADDPD        Z6, Z4, Z4
 	VADDPD        Z7, Z4, Z4
@@ -15750,7 +16138,7 @@ TEXT ·avx512AddScaled(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 	SHRQ         $0x05, BX
 
-loop1133:
+loop1148:
 	VMOVUPD     (CX)(SI*1), Z0
 	VFMADD231PD (DX)(SI*1), Z1, Z0
 	VMOVUPD     Z0, (AX)(SI*1)
@@ -15765,7 +16153,7 @@ loop1133:
 	VMOVUPD     Z0, 192(AX)(SI*1)
 	ADDQ        $0x00000100, SI
 	DECQ        BX
-	JNZ         loop1133
+	JNZ         loop1148
 	VZEROUPPER
 	RET
 
@@ -15779,7 +16167,7 @@ TEXT ·avx512Copy(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 	SHRQ $0x05, BX
 
-loop1134:
+loop1149:
 	PREFETCHT1 (DX)(SI*1)
 	VMOVUPD    (CX)(SI*1), Z0
 	VMOVUPD    Z0, (AX)(SI*1)
@@ -15794,7 +16182,7 @@ loop1134:
 	VMOVUPD    Z0, 192(AX)(SI*1)
 	ADDQ       $0x00000100, SI
 	DECQ       BX
-	JNZ        loop1134
+	JNZ        loop1149
 	VZEROUPPER
 	RET
 
@@ -15810,7 +16198,7 @@ TEXT ·avx512Transpose(SB), NOSPLIT, $0-40
 	LEAQ (DI)(DI*2), R8
 	MOVQ blocks+32(FP), R9
 
-loop1135:
+loop1150:
 	VMOVUPD     (DX), X0
 	VINSERTF128 $0x01, (DX)(DI*2), Y0, Y0
 	VMOVUPD     (DX)(DI*1), X1
@@ -15830,36 +16218,276 @@ loop1135:
 	ADDQ        $0x20, DX
 	LEAQ        (AX)(CX*4), AX
 	DECQ        R9
-	JNZ         loop1135
+	JNZ         loop1150
 	VZEROUPPER
 	RET
 
-// func avx512FourDots(four *float64, v *float64, r0 *float64, r1 *float64, r2 *float64, r3 *float64, n int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512FourDots(SB), NOSPLIT, $0-56
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	XORQ   AX, AX
-	MOVQ   r0+16(FP), CX
-	MOVQ   r1+24(FP), DX
-	MOVQ   r2+32(FP), BX
-	MOVQ   r3+40(FP), SI
-	MOVQ   v+8(FP), DI
-	MOVQ   n+48(FP), R8
-	SHRQ   $0x03, R8
+// func avx512ReduceDiagonal(block *float64, panel *float64, pivot *float64, before int)
+// Requires: AVX, FMA3
+TEXT ·avx512ReduceDiagonal(SB), NOSPLIT, $0-32
+	MOVQ    block+0(FP), AX
+	MOVQ    panel+8(FP), CX
+	MOVQ    pivot+16(FP), DX
+	VMOVUPD (AX), Y4
+	VMOVUPD 32(AX), Y5
+	VMOVUPD 64(AX), Y6
+	VMOVUPD 96(AX), Y7
+	MOVQ    before+24(FP), BX
+	CMPQ    BX, $0x00
+	JEQ     none1151
 
-loop1136:
-	VMOVUPD       (DI)(AX*1), Z0
-	VFMADD231PD   (CX)(AX*1), Z0, Z4
-	VFMADD231PD   (DX)(AX*1), Z0, Z5
-	VFMADD231PD   (BX)(AX*1), Z0, Z6
-	VFMADD231PD   (SI)(AX*1), Z0, Z7
-	ADDQ          $0x40, AX
-	DECQ          R8
-	JNZ           loop1136
-	MOVQ          four+0(FP), AX
+loop1152:
+	VMOVUPD      (CX), Y0
+	VBROADCASTSD (DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 8(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 16(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 24(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      32(CX), Y0
+	VBROADCASTSD 32(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 40(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 48(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 56(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      64(CX), Y0
+	VBROADCASTSD 64(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 72(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 80(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 88(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      96(CX), Y0
+	VBROADCASTSD 96(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 104(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 112(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 120(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	ADDQ         $0x00000080, CX
+	ADDQ         $0x00000080, DX
+	DECQ         BX
+	JNZ          loop1152
+
+none1151:
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	VMOVUPD Y6, 64(AX)
+	VMOVUPD Y7, 96(AX)
+	VZEROUPPER
+	RET
+
+// func avx512ReduceBelow(block *float64, panel *float64, pivot *float64, before int)
+// Requires: AVX, FMA3
+TEXT ·avx512ReduceBelow(SB), NOSPLIT, $0-32
+	MOVQ    block+0(FP), AX
+	MOVQ    panel+8(FP), CX
+	MOVQ    pivot+16(FP), DX
+	VMOVUPD (AX), Y4
+	VMOVUPD 32(AX), Y5
+	VMOVUPD 64(AX), Y6
+	VMOVUPD 96(AX), Y7
+	MOVQ    before+24(FP), BX
+	CMPQ    BX, $0x00
+	JEQ     none1153
+
+loop1154:
+	VMOVUPD      (CX), Y0
+	VBROADCASTSD (DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 8(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 16(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 24(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      32(CX), Y0
+	VBROADCASTSD 32(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 40(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 48(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 56(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      64(CX), Y0
+	VBROADCASTSD 64(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 72(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 80(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 88(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	VMOVUPD      96(CX), Y0
+	VBROADCASTSD 96(DX), Y1
+	VFNMADD231PD Y1, Y0, Y4
+	VBROADCASTSD 104(DX), Y1
+	VFNMADD231PD Y1, Y0, Y5
+	VBROADCASTSD 112(DX), Y1
+	VFNMADD231PD Y1, Y0, Y6
+	VBROADCASTSD 120(DX), Y1
+	VFNMADD231PD Y1, Y0, Y7
+	ADDQ         $0x00000080, CX
+	ADDQ         $0x00000080, DX
+	DECQ         BX
+	JNZ          loop1154
+
+none1153:
+	VBROADCASTSD (DX), Y1
+	VMULPD       Y1, Y4, Y4
+	VMOVUPD      Y4, (AX)
+	VBROADCASTSD 8(DX), Y1
+	VFNMADD231PD Y1, Y4, Y5
+	VBROADCASTSD 40(DX), Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPD      Y5, 32(AX)
+	VBROADCASTSD 16(DX), Y1
+	VFNMADD231PD Y1, Y4, Y6
+	VBROADCASTSD 48(DX), Y1
+	VFNMADD231PD Y1, Y5, Y6
+	VBROADCASTSD 80(DX), Y1
+	VMULPD       Y1, Y6, Y6
+	VMOVUPD      Y6, 64(AX)
+	VBROADCASTSD 24(DX), Y1
+	VFNMADD231PD Y1, Y4, Y7
+	VBROADCASTSD 56(DX), Y1
+	VFNMADD231PD Y1, Y5, Y7
+	VBROADCASTSD 88(DX), Y1
+	VFNMADD231PD Y1, Y6, Y7
+	VBROADCASTSD 120(DX), Y1
+	VMULPD       Y1, Y7, Y7
+	VMOVUPD      Y7, 96(AX)
+	VZEROUPPER
+	RET
+
+// func avx512Forward(factor *float64, v *float64, panels int)
+// Requires: AVX, FMA3
+TEXT ·avx512Forward(SB), NOSPLIT, $0-24
+	MOVQ factor+0(FP), AX
+	MOVQ v+8(FP), CX
+	MOVQ v+8(FP), DX
+	XORQ BX, BX
+	MOVQ panels+16(FP), SI
+
+loop1155:
+	VMOVUPD (DX), Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	MOVQ    CX, DI
+	CMPQ    BX, $0x00
+	JEQ     none1156
+	MOVQ    BX, R8
+
+loop1157:
+	VBROADCASTSD (DI), Y4
+	VFNMADD231PD (AX), Y4, Y0
+	VBROADCASTSD 8(DI), Y4
+	VFNMADD231PD 32(AX), Y4, Y1
+	VBROADCASTSD 16(DI), Y4
+	VFNMADD231PD 64(AX), Y4, Y2
+	VBROADCASTSD 24(DI), Y4
+	VFNMADD231PD 96(AX), Y4, Y3
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x20, DI
+	DECQ         R8
+	JNZ          loop1157
+
+none1156:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VMOVUPD      Y0, (DX)
+	VBROADCASTSD (AX), Y9
+	VBROADCASTSD (DX), Y4
+	VMULPD       Y9, Y4, Y4
+	VMOVSD       X4, (DX)
+	VBROADCASTSD 40(AX), Y9
+	VBROADCASTSD 8(DX), Y5
+	VMULPD       Y9, Y5, Y5
+	VBROADCASTSD 8(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y4, Y5
+	VMOVSD       X5, 8(DX)
+	VBROADCASTSD 80(AX), Y9
+	VBROADCASTSD 16(DX), Y6
+	VMULPD       Y9, Y6, Y6
+	VBROADCASTSD 16(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y4, Y6
+	VBROADCASTSD 48(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y5, Y6
+	VMOVSD       X6, 16(DX)
+	VBROADCASTSD 120(AX), Y9
+	VBROADCASTSD 24(DX), Y7
+	VMULPD       Y9, Y7, Y7
+	VBROADCASTSD 24(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y4, Y7
+	VBROADCASTSD 56(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y5, Y7
+	VBROADCASTSD 88(AX), Y8
+	VMULPD       Y9, Y8, Y8
+	VFNMADD231PD Y8, Y6, Y7
+	VMOVSD       X7, 24(DX)
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x20, DX
+	INCQ         BX
+	DECQ         SI
+	JNZ          loop1155
+	VZEROUPPER
+	RET
+
+// func avx512Backward(last *float64, v *float64, panels int)
+// Requires: AVX, AVX512F, FMA3
+TEXT ·avx512Backward(SB), NOSPLIT, $0-24
+	MOVQ  last+0(FP), AX
+	MOVQ  v+8(FP), CX
+	MOVQ  v+8(FP), DX
+	XORQ  BX, BX
+	MOVQ  panels+16(FP), SI
+	SUBQ  $0x01, SI
+	MOVQ  $0x00000080, DI
+	IMULQ DI, SI
+	MOVQ  panels+16(FP), DI
+
+loop1158:
+	VMOVSD (DX), X4
+	VMOVSD 8(DX), X5
+	VMOVSD 16(DX), X6
+	VMOVSD 24(DX), X7
+	MOVQ   AX, R8
+	MOVQ   CX, R9
+	MOVQ   SI, R10
+	CMPQ   BX, $0x00
+	JEQ    none1159
+	MOVQ   BX, R11
+
+loop1160:
+	VMOVUPD      (R9), Y0
+	VFNMADD231PD (R8), Y0, Y4
+	VFNMADD231PD 32(R8), Y0, Y5
+	VFNMADD231PD 64(R8), Y0, Y6
+	VFNMADD231PD 96(R8), Y0, Y7
+	SUBQ         R10, R8
+	SUBQ         $0x00000080, R10
+	SUBQ         $0x20, R9
+	DECQ         R11
+	JNZ          loop1160
+
+none1159:
 	VEXTRACTF64X4 $0x01, Z4, Y0
 	VADDPD        Y4, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z5, Y1
@@ -15871,41 +16499,50 @@ loop1136:
 	VHADDPD       Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
-	VMOVUPD       X0, (AX)
+	VMOVUPD       X0, (DX)
 	VHADDPD       Y3, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X3
 	VADDPD        X3, X2, X2
-	VMOVUPD       X2, 16(AX)
-	VZEROUPPER
-	RET
-
-// func avx512SubtractFour(four *float64, v *float64, r0 *float64, r1 *float64, r2 *float64, r3 *float64, n int)
-// Requires: AVX, AVX512F
-TEXT ·avx512SubtractFour(SB), NOSPLIT, $0-56
-	MOVQ         four+0(FP), AX
-	VBROADCASTSD (AX), Z4
-	VBROADCASTSD 8(AX), Z5
-	VBROADCASTSD 16(AX), Z6
-	VBROADCASTSD 24(AX), Z7
-	XORQ         AX, AX
-	MOVQ         r0+16(FP), CX
-	MOVQ         r1+24(FP), DX
-	MOVQ         r2+32(FP), BX
-	MOVQ         r3+40(FP), SI
-	MOVQ         v+8(FP), DI
-	MOVQ         n+48(FP), R8
-	SHRQ         $0x03, R8
-
-loop1137:
-	VMOVUPD      (DI)(AX*1), Z0
-	VFNMADD231PD (CX)(AX*1), Z4, Z0
-	VFNMADD231PD (DX)(AX*1), Z5, Z0
-	VFNMADD231PD (BX)(AX*1), Z6, Z0
-	VFNMADD231PD (SI)(AX*1), Z7, Z0
-	VMOVUPD      Z0, (DI)(AX*1)
-	ADDQ         $0x40, AX
-	DECQ         R8
-	JNZ          loop1137
+	VMOVUPD       X2, 16(DX)
+	VBROADCASTSD  120(R8), Y9
+	VBROADCASTSD  24(DX), Y7
+	VMULPD        Y9, Y7, Y7
+	VMOVSD        X7, 24(DX)
+	VBROADCASTSD  80(R8), Y9
+	VBROADCASTSD  16(DX), Y6
+	VMULPD        Y9, Y6, Y6
+	VBROADCASTSD  88(R8), Y8
+	VMULPD        Y9, Y8, Y8
+	VFNMADD231PD  Y8, Y7, Y6
+	VMOVSD        X6, 16(DX)
+	VBROADCASTSD  40(R8), Y9
+	VBROADCASTSD  8(DX), Y5
+	VMULPD        Y9, Y5, Y5
+	VBROADCASTSD  56(R8), Y8
+	VMULPD        Y9, Y8, Y8
+	VFNMADD231PD  Y8, Y7, Y5
+	VBROADCASTSD  48(R8), Y8
+	VMULPD        Y9, Y8, Y8
+	VFNMADD231PD  Y8, Y6, Y5
+	VMOVSD        X5, 8(DX)
+	VBROADCASTSD  (R8), Y9
+	VBROADCASTSD  (DX), Y4
+	VMULPD        Y9, Y4, Y4
+	VBROADCASTSD  24(R8), Y8
+	VMULPD        Y9, Y8, Y8
+	VFNMADD231PD  Y8, Y7, Y4
+	VBROADCASTSD  16(R8), Y8
+	VMULPD        Y9, Y8, Y8
+	VFNMADD231PD  Y8, Y6, Y4
+	VBROADCASTSD  8(R8), Y8
+	VMULPD        Y9, Y8, Y8
+	VFNMADD231PD  Y8, Y5, Y4
+	VMOVSD        X4, (DX)
+	SUBQ          $0x00000080, AX
+	SUBQ          $0x20, DX
+	INCQ          BX
+	DECQ          DI
+	JNZ           loop1158
 	VZEROUPPER
 	RET
 
@@ -15919,7 +16556,7 @@ TEXT ·avx512Winners(SB), NOSPLIT, $0-8
 	MOVQ         winnersArgs_windows+0(AX), DX
 	MOVQ         winnersArgs_windows+8(AX), BX
 
-loop1138:
+loop1161:
 	MOVQ         winnersArgs_keys+0(AX), SI
 	ADDQ         window_corner+0(DX), SI
 	VBROADCASTSD window_corner+0(DX), Y5
@@ -15927,12 +16564,12 @@ loop1138:
 	VMOVUPD      (SI), Y0
 	MOVQ         window_rows+0(DX), DI
 
-loop1139:
+loop1162:
 	MOVQ    SI, R8
 	VMOVUPD Y5, Y6
 	MOVQ    window_cols+0(DX), R9
 
-loop1140:
+loop1163:
 	VMOVUPD   (R8), Y2
 	VCMPPD    $0x11, Y2, Y0, Y3
 	VCMPPD    $0x03, Y2, Y2, Y4
@@ -15942,16 +16579,16 @@ loop1140:
 	VPADDQ    Y8, Y6, Y6
 	ADDQ      winnersArgs_colStep+0(AX), R8
 	DECQ      R9
-	JNZ       loop1140
+	JNZ       loop1163
 	VPADDQ    Y7, Y5, Y5
 	ADDQ      winnersArgs_rowStep+0(AX), SI
 	DECQ      DI
-	JNZ       loop1139
+	JNZ       loop1162
 	VMOVUPD   Y1, (CX)
 	ADDQ      $0x20, CX
 	LEAQ      window__size+0(DX), DX
 	DECQ      BX
-	JNZ       loop1138
+	JNZ       loop1161
 	VZEROUPPER
 	RET
 
@@ -15967,14 +16604,14 @@ TEXT ·avx512Pool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1141:
+loop1164:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1142:
+windows1165:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -16011,12 +16648,12 @@ windows1142:
 	VMOVUPD   Y0, (AX)(R9*1)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1142
+	JLT       windows1165
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1141
+	JNZ       loop1164
 	VZEROUPPER
 	RET
 
@@ -16032,14 +16669,14 @@ TEXT ·avx512Unpool(SB), NOSPLIT, $0-48
 	SUBQ $0x20, DI
 	MOVQ rows+24(FP), R8
 
-loop1143:
+loop1166:
 	XORQ R9, R9
 	MOVQ CX, R10
 	MOVQ DX, R11
 	ADDQ SI, R10
 	ADDQ SI, R11
 
-windows1144:
+windows1167:
 	CMPQ      R9, DI
 	CMOVQGT   DI, R9
 	VMOVUPD   (DX)(R9*2), Y8
@@ -16078,12 +16715,12 @@ windows1144:
 	VMOVUPD   Y9, 32(R10)(R9*2)
 	ADDQ      $0x20, R9
 	CMPQ      R9, BX
-	JLT       windows1144
+	JLT       windows1167
 	ADDQ      BX, AX
 	LEAQ      (CX)(SI*2), CX
 	LEAQ      (DX)(SI*2), DX
 	DECQ      R8
-	JNZ       loop1143
+	JNZ       loop1166
 	VZEROUPPER
 	RET
 
@@ -16097,7 +16734,7 @@ TEXT ·avx512PickRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1145:
+loop1168:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -16105,40 +16742,40 @@ loop1145:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1145
+	JNZ        loop1168
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1146:
+loop1169:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1147:
+move1170:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1148
+	JGT     done1171
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD Z0, (AX)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1147
+	JMP     move1170
 
-done1148:
-move1149:
+done1171:
+move1172:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1150
+	JGT    done1173
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD X0, (AX)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1149
+	JMP    move1172
 
-done1150:
+done1173:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1146
+	JNZ  loop1169
 	VZEROUPPER
 	RET
 
@@ -16152,7 +16789,7 @@ TEXT ·avx512AddRows(SB), NOSPLIT, $0-64
 	MOVQ picks+32(FP), BX
 	MOVQ count+48(FP), SI
 
-loop1151:
+loop1174:
 	MOVQ       (BX), DI
 	IMULQ      tableStride+24(FP), DI
 	ADDQ       table+16(FP), DI
@@ -16160,44 +16797,44 @@ loop1151:
 	PREFETCHT0 (DI)(DX*1)
 	ADDQ       pickStride+40(FP), BX
 	DECQ       SI
-	JNZ        loop1151
+	JNZ        loop1174
 	MOVQ       picks+32(FP), DX
 	MOVQ       count+48(FP), BX
 
-loop1152:
+loop1175:
 	MOVQ  (DX), SI
 	IMULQ tableStride+24(FP), SI
 	ADDQ  table+16(FP), SI
 	XORQ  DI, DI
 
-move1153:
+move1176:
 	LEAQ    64(DI), R8
 	CMPQ    R8, CX
-	JGT     done1154
+	JGT     done1177
 	VMOVUPD (SI)(DI*1), Z0
 	VMOVUPD (AX)(DI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPD Z0, (SI)(DI*1)
 	MOVQ    R8, DI
-	JMP     move1153
+	JMP     move1176
 
-done1154:
-move1155:
+done1177:
+move1178:
 	LEAQ   8(DI), R8
 	CMPQ   R8, CX
-	JGT    done1156
+	JGT    done1179
 	VMOVSD (SI)(DI*1), X0
 	VMOVSD (AX)(DI*1), X1
 	VADDPD Z1, Z0, Z0
 	VMOVSD X0, (SI)(DI*1)
 	MOVQ   R8, DI
-	JMP    move1155
+	JMP    move1178
 
-done1156:
+done1179:
 	ADDQ listStride+8(FP), AX
 	ADDQ pickStride+40(FP), DX
 	DECQ BX
-	JNZ  loop1152
+	JNZ  loop1175
 	VZEROUPPER
 	RET
 
@@ -16214,7 +16851,7 @@ TEXT ·avx512SumColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), SI
 
-loop1157:
+loop1180:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), DI
@@ -16240,7 +16877,7 @@ loop1157:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        SI
-	JNZ         loop1157
+	JNZ         loop1180
 	VMOVSD      X2, (AX)
 	VMOVSD      X3, 8(AX)
 	VMOVSD      X4, 16(AX)
@@ -16261,7 +16898,7 @@ TEXT ·avx512SpreadColumn(SB), NOSPLIT, $0-40
 	VMOVSD 24(AX), X5
 	MOVQ   count+32(FP), AX
 
-loop1158:
+loop1181:
 	PREFETCHT0  2048(BX)
 	PREFETCHT0  1024(DX)
 	MOVQ        (DX), SI
@@ -16291,7 +16928,7 @@ loop1158:
 	ADDQ        $0x10, DX
 	ADDQ        $0x20, BX
 	DECQ        AX
-	JNZ         loop1158
+	JNZ         loop1181
 	VZEROUPPER
 	RET
 
@@ -16307,7 +16944,7 @@ TEXT ·avx512SumVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), R8
 
-loop1159:
+loop1182:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16324,7 +16961,7 @@ loop1159:
 	ADDQ         $0x08, DI
 	VFMADD231PD  (R9), Z0, Z2
 	DECQ         R8
-	JNZ          loop1159
+	JNZ          loop1182
 	VMOVUPD      Z2, (AX)
 	VZEROUPPER
 	RET
@@ -16342,7 +16979,7 @@ TEXT ·avx512SumVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), R8
 
-loop1160:
+loop1183:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16361,7 +16998,7 @@ loop1160:
 	VFMADD231PD  (R9), Z0, Z2
 	VFMADD231PD  64(R9), Z0, Z3
 	DECQ         R8
-	JNZ          loop1160
+	JNZ          loop1183
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VZEROUPPER
@@ -16381,7 +17018,7 @@ TEXT ·avx512SumVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), R8
 
-loop1161:
+loop1184:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16402,7 +17039,7 @@ loop1161:
 	VFMADD231PD  64(R9), Z0, Z3
 	VFMADD231PD  128(R9), Z0, Z4
 	DECQ         R8
-	JNZ          loop1161
+	JNZ          loop1184
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16424,7 +17061,7 @@ TEXT ·avx512SumVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), R8
 
-loop1162:
+loop1185:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16447,7 +17084,7 @@ loop1162:
 	VFMADD231PD  128(R9), Z0, Z4
 	VFMADD231PD  192(R9), Z0, Z5
 	DECQ         R8
-	JNZ          loop1162
+	JNZ          loop1185
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16471,7 +17108,7 @@ TEXT ·avx512SumVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), R8
 
-loop1163:
+loop1186:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16496,7 +17133,7 @@ loop1163:
 	VFMADD231PD  192(R9), Z0, Z5
 	VFMADD231PD  256(R9), Z0, Z6
 	DECQ         R8
-	JNZ          loop1163
+	JNZ          loop1186
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16522,7 +17159,7 @@ TEXT ·avx512SumVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), R8
 
-loop1164:
+loop1187:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16549,7 +17186,7 @@ loop1164:
 	VFMADD231PD  256(R9), Z0, Z6
 	VFMADD231PD  320(R9), Z0, Z7
 	DECQ         R8
-	JNZ          loop1164
+	JNZ          loop1187
 	VMOVUPD      Z2, (AX)
 	VMOVUPD      Z3, 64(AX)
 	VMOVUPD      Z4, 128(AX)
@@ -16571,7 +17208,7 @@ TEXT ·avx512SumNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), R8
 
-loop1165:
+loop1188:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16588,7 +17225,7 @@ loop1165:
 	VMOVSD       (R9), X1
 	VFMADD231PD  Z1, Z0, Z2
 	DECQ         R8
-	JNZ          loop1165
+	JNZ          loop1188
 	VMOVSD       X2, (AX)
 	VZEROUPPER
 	RET
@@ -16606,7 +17243,7 @@ TEXT ·avx512SumNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), R8
 
-loop1166:
+loop1189:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16626,7 +17263,7 @@ loop1166:
 	VMOVSD       8(R9), X1
 	VFMADD231PD  Z1, Z0, Z3
 	DECQ         R8
-	JNZ          loop1166
+	JNZ          loop1189
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VZEROUPPER
@@ -16646,7 +17283,7 @@ TEXT ·avx512SumNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), R8
 
-loop1167:
+loop1190:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16668,7 +17305,7 @@ loop1167:
 	VMOVSD       16(R9), X1
 	VFMADD231PD  Z1, Z0, Z4
 	DECQ         R8
-	JNZ          loop1167
+	JNZ          loop1190
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16690,7 +17327,7 @@ TEXT ·avx512SumNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), R8
 
-loop1168:
+loop1191:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16714,7 +17351,7 @@ loop1168:
 	VMOVSD       24(R9), X1
 	VFMADD231PD  Z1, Z0, Z5
 	DECQ         R8
-	JNZ          loop1168
+	JNZ          loop1191
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16738,7 +17375,7 @@ TEXT ·avx512SumNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), R8
 
-loop1169:
+loop1192:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16764,7 +17401,7 @@ loop1169:
 	VMOVSD       32(R9), X1
 	VFMADD231PD  Z1, Z0, Z6
 	DECQ         R8
-	JNZ          loop1169
+	JNZ          loop1192
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16790,7 +17427,7 @@ TEXT ·avx512SumNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), R8
 
-loop1170:
+loop1193:
 	MOVQ         (BX), R9
 	SHRQ         $0x20, R9
 	IMULQ        DX, R9
@@ -16818,7 +17455,7 @@ loop1170:
 	VMOVSD       40(R9), X1
 	VFMADD231PD  Z1, Z0, Z7
 	DECQ         R8
-	JNZ          loop1170
+	JNZ          loop1193
 	VMOVSD       X2, (AX)
 	VMOVSD       X3, 8(AX)
 	VMOVSD       X4, 16(AX)
@@ -16840,7 +17477,7 @@ TEXT ·avx512SpreadVectors1(SB), NOSPLIT, $0-56
 	VMOVUPD (AX), Z2
 	MOVQ    count+48(FP), AX
 
-loop1171:
+loop1194:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16859,7 +17496,7 @@ loop1171:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVUPD      Z1, (R8)
 	DECQ         AX
-	JNZ          loop1171
+	JNZ          loop1194
 	VZEROUPPER
 	RET
 
@@ -16876,7 +17513,7 @@ TEXT ·avx512SpreadVectors2(SB), NOSPLIT, $0-56
 	VMOVUPD 64(AX), Z3
 	MOVQ    count+48(FP), AX
 
-loop1172:
+loop1195:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16899,7 +17536,7 @@ loop1172:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVUPD      Z1, 64(R8)
 	DECQ         AX
-	JNZ          loop1172
+	JNZ          loop1195
 	VZEROUPPER
 	RET
 
@@ -16917,7 +17554,7 @@ TEXT ·avx512SpreadVectors3(SB), NOSPLIT, $0-56
 	VMOVUPD 128(AX), Z4
 	MOVQ    count+48(FP), AX
 
-loop1173:
+loop1196:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16944,7 +17581,7 @@ loop1173:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVUPD      Z1, 128(R8)
 	DECQ         AX
-	JNZ          loop1173
+	JNZ          loop1196
 	VZEROUPPER
 	RET
 
@@ -16963,7 +17600,7 @@ TEXT ·avx512SpreadVectors4(SB), NOSPLIT, $0-56
 	VMOVUPD 192(AX), Z5
 	MOVQ    count+48(FP), AX
 
-loop1174:
+loop1197:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -16994,7 +17631,7 @@ loop1174:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVUPD      Z1, 192(R8)
 	DECQ         AX
-	JNZ          loop1174
+	JNZ          loop1197
 	VZEROUPPER
 	RET
 
@@ -17014,7 +17651,7 @@ TEXT ·avx512SpreadVectors5(SB), NOSPLIT, $0-56
 	VMOVUPD 256(AX), Z6
 	MOVQ    count+48(FP), AX
 
-loop1175:
+loop1198:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17049,7 +17686,7 @@ loop1175:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVUPD      Z1, 256(R8)
 	DECQ         AX
-	JNZ          loop1175
+	JNZ          loop1198
 	VZEROUPPER
 	RET
 
@@ -17070,7 +17707,7 @@ TEXT ·avx512SpreadVectors6(SB), NOSPLIT, $0-56
 	VMOVUPD 320(AX), Z7
 	MOVQ    count+48(FP), AX
 
-loop1176:
+loop1199:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17109,7 +17746,7 @@ loop1176:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVUPD      Z1, 320(R8)
 	DECQ         AX
-	JNZ          loop1176
+	JNZ          loop1199
 	VZEROUPPER
 	RET
 
@@ -17125,7 +17762,7 @@ TEXT ·avx512SpreadNumbers1(SB), NOSPLIT, $0-56
 	VMOVSD (AX), X2
 	MOVQ   count+48(FP), AX
 
-loop1177:
+loop1200:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17143,7 +17780,7 @@ loop1177:
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVSD       X1, (R8)
 	DECQ         AX
-	JNZ          loop1177
+	JNZ          loop1200
 	VZEROUPPER
 	RET
 
@@ -17160,7 +17797,7 @@ TEXT ·avx512SpreadNumbers2(SB), NOSPLIT, $0-56
 	VMOVSD 8(AX), X3
 	MOVQ   count+48(FP), AX
 
-loop1178:
+loop1201:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17182,7 +17819,7 @@ loop1178:
 	VFMADD231PD  Z3, Z0, Z1
 	VMOVSD       X1, 8(R8)
 	DECQ         AX
-	JNZ          loop1178
+	JNZ          loop1201
 	VZEROUPPER
 	RET
 
@@ -17200,7 +17837,7 @@ TEXT ·avx512SpreadNumbers3(SB), NOSPLIT, $0-56
 	VMOVSD 16(AX), X4
 	MOVQ   count+48(FP), AX
 
-loop1179:
+loop1202:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17225,7 +17862,7 @@ loop1179:
 	VFMADD231PD  Z4, Z0, Z1
 	VMOVSD       X1, 16(R8)
 	DECQ         AX
-	JNZ          loop1179
+	JNZ          loop1202
 	VZEROUPPER
 	RET
 
@@ -17244,7 +17881,7 @@ TEXT ·avx512SpreadNumbers4(SB), NOSPLIT, $0-56
 	VMOVSD 24(AX), X5
 	MOVQ   count+48(FP), AX
 
-loop1180:
+loop1203:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17272,7 +17909,7 @@ loop1180:
 	VFMADD231PD  Z5, Z0, Z1
 	VMOVSD       X1, 24(R8)
 	DECQ         AX
-	JNZ          loop1180
+	JNZ          loop1203
 	VZEROUPPER
 	RET
 
@@ -17292,7 +17929,7 @@ TEXT ·avx512SpreadNumbers5(SB), NOSPLIT, $0-56
 	VMOVSD 32(AX), X6
 	MOVQ   count+48(FP), AX
 
-loop1181:
+loop1204:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17323,7 +17960,7 @@ loop1181:
 	VFMADD231PD  Z6, Z0, Z1
 	VMOVSD       X1, 32(R8)
 	DECQ         AX
-	JNZ          loop1181
+	JNZ          loop1204
 	VZEROUPPER
 	RET
 
@@ -17344,7 +17981,7 @@ TEXT ·avx512SpreadNumbers6(SB), NOSPLIT, $0-56
 	VMOVSD 40(AX), X7
 	MOVQ   count+48(FP), AX
 
-loop1182:
+loop1205:
 	MOVQ         (BX), R8
 	SHRQ         $0x20, R8
 	IMULQ        DX, R8
@@ -17378,7 +18015,7 @@ loop1182:
 	VFMADD231PD  Z7, Z0, Z1
 	VMOVSD       X1, 40(R8)
 	DECQ         AX
-	JNZ          loop1182
+	JNZ          loop1205
 	VZEROUPPER
 	RET
 
@@ -17389,17 +18026,17 @@ TEXT ·avx512Short(SB), NOSPLIT, $0-8
 	MOVQ shortArgs_sums+0(AX), CX
 	MOVQ shortArgs_sums+8(AX), AX
 
-loop1183:
+loop1206:
 	MOVQ   shortSum_out+0(CX), DX
 	VXORPD Z6, Z6, Z6
 	CMPQ   shortSum_total+0(CX), $0x00
-	JEQ    skip1184
+	JEQ    skip1207
 	CMPQ   shortSum_whole+8(CX), $0x00
-	JEQ    skip1185
+	JEQ    skip1208
 	MOVQ   shortSum_whole+0(CX), BX
 	MOVQ   shortSum_whole+8(CX), SI
 
-loop1186:
+loop1209:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17407,17 +18044,17 @@ loop1186:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1186
+	JNZ         loop1209
 
-skip1185:
+skip1208:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1187
+	JEQ  skip1210
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1189
+	JNE  other1212
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1190:
+loop1213:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVSD      (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17425,16 +18062,16 @@ loop1190:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1190
-	JMP         done1188
+	JNZ         loop1213
+	JMP         done1211
 
-other1189:
+other1212:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1191
+	JNE  other1214
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1192:
+loop1215:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD     (DI), X1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17442,15 +18079,15 @@ loop1192:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1192
-	JMP         done1188
+	JNZ         loop1215
+	JMP         done1211
 
-other1191:
+other1214:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1193:
+loop1216:
 	MOVQ        shortTerm_a+0(BX), DI
 	VMOVUPD.Z   (DI), K1, Z1
 	MOVQ        shortTerm_b+0(BX), DI
@@ -17458,29 +18095,29 @@ loop1193:
 	VFMADD231PD Z2, Z1, Z6
 	LEAQ        shortTerm__size+0(BX), BX
 	DECQ        SI
-	JNZ         loop1193
+	JNZ         loop1216
 
-done1188:
-skip1187:
+done1211:
+skip1210:
 	VEXTRACTF64X4 $0x01, Z6, Y0
 	VADDPD        Y6, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X1, X0, X0
 	VMOVSD        X0, (DX)
-	JMP           done1194
+	JMP           done1217
 
-skip1184:
+skip1207:
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1195
+	JEQ  skip1218
 	CMPQ shortSum_mask+0(CX), $0x00
-	JEQ  skip1196
+	JEQ  skip1219
 	CMPQ shortSum_mask+0(CX), $0x01
-	JNE  other1198
+	JNE  other1221
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1199:
+loop1222:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVSD       (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17494,17 +18131,17 @@ loop1199:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1199
+	JNZ          loop1222
 	VMOVSD       X6, (DX)
-	JMP          done1197
+	JMP          done1220
 
-other1198:
+other1221:
 	CMPQ shortSum_mask+0(CX), $0x03
-	JNE  other1200
+	JNE  other1223
 	MOVQ shortSum_partial+0(CX), BX
 	MOVQ shortSum_partial+8(CX), SI
 
-loop1201:
+loop1224:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), X1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17518,16 +18155,16 @@ loop1201:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1201
+	JNZ          loop1224
 	VMOVUPD      X6, (DX)
-	JMP          done1197
+	JMP          done1220
 
-other1200:
+other1223:
 	KMOVB shortSum_mask+0(CX), K1
 	MOVQ  shortSum_partial+0(CX), BX
 	MOVQ  shortSum_partial+8(CX), SI
 
-loop1202:
+loop1225:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD.Z    (DI), K1, Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17541,18 +18178,18 @@ loop1202:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1202
+	JNZ          loop1225
 	VMOVUPD      Z6, K1, (DX)
 
-done1197:
-skip1196:
-	JMP done1203
+done1220:
+skip1219:
+	JMP done1226
 
-skip1195:
+skip1218:
 	MOVQ shortSum_whole+0(CX), BX
 	MOVQ shortSum_whole+8(CX), SI
 
-loop1204:
+loop1227:
 	MOVQ         shortTerm_a+0(BX), DI
 	VMOVUPD      (DI), Z1
 	MOVQ         shortTerm_scale+0(BX), DI
@@ -17566,14 +18203,14 @@ loop1204:
 	VFMADD231PD  Z2, Z1, Z6
 	LEAQ         shortTerm__size+0(BX), BX
 	DECQ         SI
-	JNZ          loop1204
+	JNZ          loop1227
 	VMOVUPD      Z6, (DX)
 
-done1203:
-done1194:
+done1226:
+done1217:
 	LEAQ shortSum__size+0(CX), CX
 	DECQ AX
-	JNZ  loop1183
+	JNZ  loop1206
 	VZEROUPPER
 	RET
 
@@ -17586,13 +18223,13 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1205:
+loop1228:
 	XORQ SI, SI
 
-block1206:
+block1229:
 	LEAQ   256(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1207
+	JGT    done1230
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -17602,7 +18239,7 @@ block1206:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1208:
+loop1231:
 	VMOVUPD (DI)(SI*1), Z4
 	VADDPD  Z4, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z5
@@ -17613,18 +18250,18 @@ loop1208:
 	VADDPD  Z7, Z3, Z3
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1208
+	JNZ     loop1231
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1206
+	JMP     block1229
 
-done1207:
+done1230:
 	LEAQ   128(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1210
+	JGT    done1233
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	MOVQ   linesArgs_aStride+0(AX), DI
@@ -17632,96 +18269,96 @@ done1207:
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1211:
+loop1234:
 	VMOVUPD (DI)(SI*1), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(DI)(SI*1), Z3
 	VADDPD  Z3, Z1, Z1
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1211
+	JNZ     loop1234
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done1210:
+done1233:
 	LEAQ   64(SI), DI
 	CMPQ   DI, grid_whole+0(AX)
-	JGT    done1213
+	JGT    done1236
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1214:
+loop1237:
 	VMOVUPD (DI)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1214
+	JNZ     loop1237
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1213:
+done1236:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1215
+	JEQ    skip1238
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1217
+	JNE    other1240
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1218:
+loop1241:
 	VMOVSD (DI)(SI*1), X1
 	VADDPD Z1, Z0, Z0
 	ADDQ   linesArgs_step+0(AX), DI
 	DECQ   R8
-	JNZ    loop1218
+	JNZ    loop1241
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1216
+	JMP    done1239
 
-other1217:
+other1240:
 	CMPQ   grid_mask+0(AX), $0x03
-	JNE    other1219
+	JNE    other1242
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1220:
+loop1243:
 	VMOVUPD (DI)(SI*1), X1
 	VADDPD  Z1, Z0, Z0
 	ADDQ    linesArgs_step+0(AX), DI
 	DECQ    R8
-	JNZ     loop1220
+	JNZ     loop1243
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1216
+	JMP     done1239
 
-other1219:
+other1242:
 	VXORPD Z0, Z0, Z0
 	MOVQ   linesArgs_aStride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   linesArgs_a+0(AX), DI
 	MOVQ   linesArgs_length+0(AX), R8
 
-loop1221:
+loop1244:
 	VMOVUPD.Z (DI)(SI*1), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1221
+	JNZ       loop1244
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1216:
-skip1215:
+done1239:
+skip1238:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1205
+	JNZ  loop1228
 	VZEROUPPER
 	RET
 
@@ -17734,13 +18371,13 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1222:
+loop1245:
 	XORQ SI, SI
 
-block1223:
+block1246:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1224
+	JGT     done1247
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17754,7 +18391,7 @@ block1223:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1225:
+loop1248:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17773,7 +18410,7 @@ loop1225:
 	VBLENDMPD Z8, Z7, K2, Z7
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1225
+	JNZ       loop1248
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VADDPD    Z6, Z2, Z2
@@ -17783,12 +18420,12 @@ loop1225:
 	VMOVUPD   Z2, 128(CX)(SI*1)
 	VMOVUPD   Z3, 192(CX)(SI*1)
 	ADDQ      $0x00000100, SI
-	JMP       block1223
+	JMP       block1246
 
-done1224:
+done1247:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1227
+	JGT     done1250
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z1
@@ -17798,7 +18435,7 @@ done1224:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1228:
+loop1251:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
@@ -17809,17 +18446,17 @@ loop1228:
 	VBLENDMPD Z8, Z5, K2, Z5
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1228
+	JNZ       loop1251
 	VADDPD    Z4, Z0, Z0
 	VADDPD    Z5, Z1, Z1
 	VMOVUPD   Z0, (CX)(SI*1)
 	VMOVUPD   Z1, 64(CX)(SI*1)
 	ADDQ      $0x00000080, SI
 
-done1227:
+done1250:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1230
+	JGT     done1253
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17827,23 +18464,23 @@ done1227:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1231:
+loop1254:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1231
+	JNZ       loop1254
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, (CX)(SI*1)
 	ADDQ      $0x00000040, SI
 
-done1230:
+done1253:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1232
+	JEQ     skip1255
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1234
+	JNE     other1257
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17851,21 +18488,21 @@ done1230:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1235:
+loop1258:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1235
+	JNZ       loop1258
 	VADDPD    Z4, Z0, Z0
 	VMOVSD    X0, (CX)(SI*1)
-	JMP       done1233
+	JMP       done1256
 
-other1234:
+other1257:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1236
+	JNE     other1259
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17873,19 +18510,19 @@ other1234:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1237:
+loop1260:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1237
+	JNZ       loop1260
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   X0, (CX)(SI*1)
-	JMP       done1233
+	JMP       done1256
 
-other1236:
+other1259:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17893,23 +18530,23 @@ other1236:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1238:
+loop1261:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1238
+	JNZ       loop1261
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1233:
-skip1232:
+done1256:
+skip1255:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1222
+	JNZ  loop1245
 	VZEROUPPER
 	RET
 
@@ -17922,13 +18559,13 @@ TEXT ·avx512LogSumExp(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1239:
+loop1262:
 	XORQ SI, SI
 
-block1240:
+block1263:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1241
+	JGT     done1264
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -17936,14 +18573,14 @@ block1240:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1242:
+loop1265:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1242
+	JNZ       loop1265
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -17957,7 +18594,7 @@ loop1242:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1243:
+loop1266:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -17998,20 +18635,20 @@ loop1243:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1244
+	JEQ          skip1267
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1244:
+skip1267:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1243
+	JNZ     loop1266
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1245
+	JEQ     skip1268
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18022,16 +18659,16 @@ skip1244:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1246:
+loop1269:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1246
+	JNZ     loop1269
 
-skip1245:
+skip1268:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18086,13 +18723,13 @@ skip1245:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, (CX)(SI*1)
 	ADDQ         $0x00000040, SI
-	JMP          block1240
+	JMP          block1263
 
-done1241:
+done1264:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1247
+	JEQ     skip1270
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1249
+	JNE     other1272
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18100,14 +18737,14 @@ done1241:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1250:
+loop1273:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1250
+	JNZ       loop1273
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18121,7 +18758,7 @@ loop1250:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1251:
+loop1274:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18162,20 +18799,20 @@ loop1251:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1252
+	JEQ          skip1275
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1252:
+skip1275:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1251
+	JNZ     loop1274
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1253
+	JEQ     skip1276
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18186,16 +18823,16 @@ skip1252:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1254:
+loop1277:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1254
+	JNZ    loop1277
 
-skip1253:
+skip1276:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18249,11 +18886,11 @@ skip1253:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVSD       X0, (CX)(SI*1)
-	JMP          done1248
+	JMP          done1271
 
-other1249:
+other1272:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1255
+	JNE     other1278
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18261,14 +18898,14 @@ other1249:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1256:
+loop1279:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1256
+	JNZ       loop1279
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18282,7 +18919,7 @@ loop1256:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1257:
+loop1280:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18323,20 +18960,20 @@ loop1257:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1258
+	JEQ          skip1281
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1258:
+skip1281:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1257
+	JNZ     loop1280
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1259
+	JEQ     skip1282
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18347,16 +18984,16 @@ skip1258:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1260:
+loop1283:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1260
+	JNZ     loop1283
 
-skip1259:
+skip1282:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18410,9 +19047,9 @@ skip1259:
 	VBLENDMPD    bits0000000000000000<>+0(SB), Z0, K2, Z0
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      X0, (CX)(SI*1)
-	JMP          done1248
+	JMP          done1271
 
-other1255:
+other1278:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18420,14 +19057,14 @@ other1255:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1261:
+loop1284:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1261
+	JNZ       loop1284
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18441,7 +19078,7 @@ loop1261:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1262:
+loop1285:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18482,20 +19119,20 @@ loop1262:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1263
+	JEQ          skip1286
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1263:
+skip1286:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1262
+	JNZ     loop1285
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1264
+	JEQ     skip1287
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18506,16 +19143,16 @@ skip1263:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1265:
+loop1288:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1265
+	JNZ       loop1288
 
-skip1264:
+skip1287:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18570,12 +19207,12 @@ skip1264:
 	VADDPD       Z10, Z0, Z0
 	VMOVUPD      Z0, K1, (CX)(SI*1)
 
-done1248:
-skip1247:
+done1271:
+skip1270:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1239
+	JNZ  loop1262
 	VZEROUPPER
 	RET
 
@@ -18588,13 +19225,13 @@ TEXT ·avx512LogSoftmax(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1266:
+loop1289:
 	XORQ SI, SI
 
-block1267:
+block1290:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1268
+	JGT     done1291
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18602,14 +19239,14 @@ block1267:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1269:
+loop1292:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1269
+	JNZ       loop1292
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18623,7 +19260,7 @@ loop1269:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1270:
+loop1293:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18664,20 +19301,20 @@ loop1270:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1271
+	JEQ          skip1294
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, (R8)(SI*1)
 
-skip1271:
+skip1294:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1270
+	JNZ     loop1293
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1272
+	JEQ     skip1295
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18688,16 +19325,16 @@ skip1271:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1273:
+loop1296:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1273
+	JNZ     loop1296
 
-skip1272:
+skip1295:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18755,7 +19392,7 @@ skip1272:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1274:
+loop1297:
 	VMOVUPD (DI)(SI*1), Z0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -18763,20 +19400,20 @@ loop1274:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1274
+	JNZ     loop1297
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1267
+	JMP     block1290
 
-done1268:
+done1291:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1275
+	JEQ     skip1298
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1277
+	JNE     other1300
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18784,14 +19421,14 @@ done1268:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1278:
+loop1301:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1278
+	JNZ       loop1301
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18805,7 +19442,7 @@ loop1278:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1279:
+loop1302:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -18846,20 +19483,20 @@ loop1279:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1280
+	JEQ          skip1303
 	VADDPD       Z0, Z9, Z9
 	VMOVSD       X0, (R8)(SI*1)
 
-skip1280:
+skip1303:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1279
+	JNZ     loop1302
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1281
+	JEQ     skip1304
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18870,16 +19507,16 @@ skip1280:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1282:
+loop1305:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1282
+	JNZ    loop1305
 
-skip1281:
+skip1304:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -18937,7 +19574,7 @@ skip1281:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1283:
+loop1306:
 	VMOVSD (DI)(SI*1), X0
 	VSUBPD Z10, Z0, Z0
 	VSUBPD Z9, Z0, Z0
@@ -18945,17 +19582,17 @@ loop1283:
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1283
+	JNZ    loop1306
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1276
+	JMP    done1299
 
-other1277:
+other1300:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1284
+	JNE     other1307
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -18963,14 +19600,14 @@ other1277:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1285:
+loop1308:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1285
+	JNZ       loop1308
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -18984,7 +19621,7 @@ loop1285:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1286:
+loop1309:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -19025,20 +19662,20 @@ loop1286:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1287
+	JEQ          skip1310
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      X0, (R8)(SI*1)
 
-skip1287:
+skip1310:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1286
+	JNZ     loop1309
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1288
+	JEQ     skip1311
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19049,16 +19686,16 @@ skip1287:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1289:
+loop1312:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1289
+	JNZ     loop1312
 
-skip1288:
+skip1311:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -19116,7 +19753,7 @@ skip1288:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1290:
+loop1313:
 	VMOVUPD (DI)(SI*1), X0
 	VSUBPD  Z10, Z0, Z0
 	VSUBPD  Z9, Z0, Z0
@@ -19124,15 +19761,15 @@ loop1290:
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1290
+	JNZ     loop1313
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1276
+	JMP     done1299
 
-other1284:
+other1307:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19140,14 +19777,14 @@ other1284:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1291:
+loop1314:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1291
+	JNZ       loop1314
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19161,7 +19798,7 @@ loop1291:
 	ADDQ      linesArgs_softmax+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1292:
+loop1315:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VXORPD       Z13, Z13, Z13
@@ -19202,20 +19839,20 @@ loop1292:
 	VFMADD213PD  Z2, Z2, Z0
 	VMULPD       Z1, Z0, Z0
 	CMPQ         linesArgs_softmax+0(AX), $0x00
-	JEQ          skip1293
+	JEQ          skip1316
 	VADDPD       Z0, Z9, Z9
 	VMOVUPD      Z0, K1, (R8)(SI*1)
 
-skip1293:
+skip1316:
 	VSUBPD  Z13, Z0, Z0
 	VADDPD  Z0, Z11, Z11
 	VADDPD  Z13, Z12, Z12
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1292
+	JNZ     loop1315
 	CMPQ    linesArgs_softmax+0(AX), $0x00
-	JEQ     skip1294
+	JEQ     skip1317
 	VMOVUPD bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD  Z9, Z0, Z9
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19226,16 +19863,16 @@ skip1293:
 	ADDQ    linesArgs_softmax+0(AX), R8
 	MOVQ    linesArgs_length+0(AX), R9
 
-loop1295:
+loop1318:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1295
+	JNZ       loop1318
 
-skip1294:
+skip1317:
 	VADDPD       Z12, Z11, Z0
 	VADDPD       bits3ff0000000000000<>+0(SB), Z0, Z1
 	VSUBPD       bits3ff0000000000000<>+0(SB), Z1, Z9
@@ -19293,7 +19930,7 @@ skip1294:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1296:
+loop1319:
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VSUBPD    Z10, Z0, Z0
 	VSUBPD    Z9, Z0, Z0
@@ -19301,19 +19938,19 @@ loop1296:
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1296
+	JNZ       loop1319
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1276:
-skip1275:
+done1299:
+skip1298:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1266
+	JNZ  loop1289
 	VZEROUPPER
 	RET
 
@@ -19326,13 +19963,13 @@ TEXT ·avx512Softmax(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1297:
+loop1320:
 	XORQ SI, SI
 
-block1298:
+block1321:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1299
+	JGT     done1322
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19340,14 +19977,14 @@ block1298:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1300:
+loop1323:
 	VMOVUPD   (DI)(SI*1), Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1300
+	JNZ       loop1323
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19359,7 +19996,7 @@ loop1300:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1301:
+loop1324:
 	VMOVUPD      (DI)(SI*1), Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19401,7 +20038,7 @@ loop1301:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1301
+	JNZ          loop1324
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19412,27 +20049,27 @@ loop1301:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1302:
+loop1325:
 	VMOVUPD (R8)(SI*1), Z0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD Z0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1302
+	JNZ     loop1325
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
-	JMP     block1298
+	JMP     block1321
 
-done1299:
+done1322:
 	CMPQ    grid_mask+0(AX), $0x00
-	JEQ     skip1303
+	JEQ     skip1326
 	CMPQ    grid_mask+0(AX), $0x01
-	JNE     other1305
+	JNE     other1328
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19440,14 +20077,14 @@ done1299:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1306:
+loop1329:
 	VMOVSD    (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1306
+	JNZ       loop1329
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19459,7 +20096,7 @@ loop1306:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1307:
+loop1330:
 	VMOVSD       (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19501,7 +20138,7 @@ loop1307:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1307
+	JNZ          loop1330
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19512,24 +20149,24 @@ loop1307:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1308:
+loop1331:
 	VMOVSD (R8)(SI*1), X0
 	VMULPD Z9, Z0, Z0
 	VMOVSD X0, (R8)(SI*1)
 	ADDQ   linesArgs_step+0(AX), DI
 	ADDQ   linesArgs_step+0(AX), R8
 	DECQ   R9
-	JNZ    loop1308
+	JNZ    loop1331
 	MOVQ   grid_stride+0(AX), DI
 	IMULQ  DX, DI
 	ADDQ   grid_out+0(AX), DI
 	VMOVSD (DI)(SI*1), X0
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1304
+	JMP    done1327
 
-other1305:
+other1328:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1309
+	JNE     other1332
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19537,14 +20174,14 @@ other1305:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1310:
+loop1333:
 	VMOVUPD   (DI)(SI*1), X8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1310
+	JNZ       loop1333
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19556,7 +20193,7 @@ loop1310:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1311:
+loop1334:
 	VMOVUPD      (DI)(SI*1), X0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19598,7 +20235,7 @@ loop1311:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1311
+	JNZ          loop1334
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19609,22 +20246,22 @@ loop1311:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1312:
+loop1335:
 	VMOVUPD (R8)(SI*1), X0
 	VMULPD  Z9, Z0, Z0
 	VMOVUPD X0, (R8)(SI*1)
 	ADDQ    linesArgs_step+0(AX), DI
 	ADDQ    linesArgs_step+0(AX), R8
 	DECQ    R9
-	JNZ     loop1312
+	JNZ     loop1335
 	MOVQ    grid_stride+0(AX), DI
 	IMULQ   DX, DI
 	ADDQ    grid_out+0(AX), DI
 	VMOVUPD (DI)(SI*1), X0
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1304
+	JMP     done1327
 
-other1309:
+other1332:
 	VMOVUPD bitsfff0000000000000<>+0(SB), Z0
 	VXORPD  Z4, Z4, Z4
 	MOVQ    linesArgs_aStride+0(AX), DI
@@ -19632,14 +20269,14 @@ other1309:
 	ADDQ    linesArgs_a+0(AX), DI
 	MOVQ    linesArgs_length+0(AX), R8
 
-loop1313:
+loop1336:
 	VMOVUPD.Z (DI)(SI*1), K1, Z8
 	VMAXPD    Z8, Z0, Z0
 	VCMPPD    $0x03, Z8, Z8, K2
 	VBLENDMPD Z8, Z4, K2, Z4
 	ADDQ      linesArgs_step+0(AX), DI
 	DECQ      R8
-	JNZ       loop1313
+	JNZ       loop1336
 	VADDPD    Z4, Z0, Z0
 	VMOVUPD   Z0, Z10
 	VXORPD    Z9, Z9, Z9
@@ -19651,7 +20288,7 @@ loop1313:
 	ADDQ      grid_out+0(AX), R8
 	MOVQ      linesArgs_length+0(AX), R9
 
-loop1314:
+loop1337:
 	VMOVUPD.Z    (DI)(SI*1), K1, Z0
 	VSUBPD       Z10, Z0, Z0
 	VMOVUPD      bits4086300000000000<>+0(SB), Z1
@@ -19693,7 +20330,7 @@ loop1314:
 	ADDQ         linesArgs_step+0(AX), DI
 	ADDQ         linesArgs_step+0(AX), R8
 	DECQ         R9
-	JNZ          loop1314
+	JNZ          loop1337
 	VMOVUPD      bits3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z9, Z0, Z9
 	MOVQ         linesArgs_aStride+0(AX), DI
@@ -19704,26 +20341,26 @@ loop1314:
 	ADDQ         grid_out+0(AX), R8
 	MOVQ         linesArgs_length+0(AX), R9
 
-loop1315:
+loop1338:
 	VMOVUPD.Z (R8)(SI*1), K1, Z0
 	VMULPD    Z9, Z0, Z0
 	VMOVUPD   Z0, K1, (R8)(SI*1)
 	ADDQ      linesArgs_step+0(AX), DI
 	ADDQ      linesArgs_step+0(AX), R8
 	DECQ      R9
-	JNZ       loop1315
+	JNZ       loop1338
 	MOVQ      grid_stride+0(AX), DI
 	IMULQ     DX, DI
 	ADDQ      grid_out+0(AX), DI
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
 	VMOVUPD   Z0, K1, (CX)(SI*1)
 
-done1304:
-skip1303:
+done1327:
+skip1326:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1297
+	JNZ  loop1320
 	VZEROUPPER
 	RET
 
@@ -19736,137 +20373,137 @@ TEXT ·avx512Move(SB), NOSPLIT, $0-8
 	MOVQ  grid_first+0(AX), DX
 	MOVQ  grid_rows+0(AX), BX
 
-loop1316:
+loop1339:
 	XORQ SI, SI
 
-block1317:
+block1340:
 	LEAQ    256(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1318
+	JGT     done1341
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1319
+	JEQ     skip1342
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
 	VMOVUPD 128(DI)(SI*1), Z2
 	VMOVUPD 192(DI)(SI*1), Z3
-	JMP     done1320
+	JMP     done1343
 
-skip1319:
+skip1342:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 	VBROADCASTSD (DI), Z2
 	VBROADCASTSD (DI), Z3
 
-done1320:
+done1343:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	VMOVUPD Z2, 128(CX)(SI*1)
 	VMOVUPD Z3, 192(CX)(SI*1)
 	ADDQ    $0x00000100, SI
-	JMP     block1317
+	JMP     block1340
 
-done1318:
+done1341:
 	LEAQ    128(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1322
+	JGT     done1345
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1323
+	JEQ     skip1346
 	VMOVUPD (DI)(SI*1), Z0
 	VMOVUPD 64(DI)(SI*1), Z1
-	JMP     done1324
+	JMP     done1347
 
-skip1323:
+skip1346:
 	VBROADCASTSD (DI), Z0
 	VBROADCASTSD (DI), Z1
 
-done1324:
+done1347:
 	VMOVUPD Z0, (CX)(SI*1)
 	VMOVUPD Z1, 64(CX)(SI*1)
 	ADDQ    $0x00000080, SI
 
-done1322:
+done1345:
 	LEAQ    64(SI), DI
 	CMPQ    DI, grid_whole+0(AX)
-	JGT     done1326
+	JGT     done1349
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1327
+	JEQ     skip1350
 	VMOVUPD (DI)(SI*1), Z0
-	JMP     done1328
+	JMP     done1351
 
-skip1327:
+skip1350:
 	VBROADCASTSD (DI), Z0
 
-done1328:
+done1351:
 	VMOVUPD Z0, (CX)(SI*1)
 	ADDQ    $0x00000040, SI
 
-done1326:
+done1349:
 	CMPQ   grid_mask+0(AX), $0x00
-	JEQ    skip1329
+	JEQ    skip1352
 	CMPQ   grid_mask+0(AX), $0x01
-	JNE    other1331
+	JNE    other1354
 	MOVQ   mapArgs_a+8(AX), DI
 	IMULQ  DX, DI
 	ADDQ   mapArgs_a+0(AX), DI
 	CMPQ   mapArgs_a+16(AX), $0x00
-	JEQ    skip1332
+	JEQ    skip1355
 	VMOVSD (DI)(SI*1), X0
-	JMP    done1333
+	JMP    done1356
 
-skip1332:
+skip1355:
 	VBROADCASTSD (DI), Z0
 
-done1333:
+done1356:
 	VMOVSD X0, (CX)(SI*1)
-	JMP    done1330
+	JMP    done1353
 
-other1331:
+other1354:
 	CMPQ    grid_mask+0(AX), $0x03
-	JNE     other1334
+	JNE     other1357
 	MOVQ    mapArgs_a+8(AX), DI
 	IMULQ   DX, DI
 	ADDQ    mapArgs_a+0(AX), DI
 	CMPQ    mapArgs_a+16(AX), $0x00
-	JEQ     skip1335
+	JEQ     skip1358
 	VMOVUPD (DI)(SI*1), X0
-	JMP     done1336
+	JMP     done1359
 
-skip1335:
+skip1358:
 	VBROADCASTSD (DI), Z0
 
-done1336:
+done1359:
 	VMOVUPD X0, (CX)(SI*1)
-	JMP     done1330
+	JMP     done1353
 
-other1334:
+other1357:
 	MOVQ      mapArgs_a+8(AX), DI
 	IMULQ     DX, DI
 	ADDQ      mapArgs_a+0(AX), DI
 	CMPQ      mapArgs_a+16(AX), $0x00
-	JEQ       skip1337
+	JEQ       skip1360
 	VMOVUPD.Z (DI)(SI*1), K1, Z0
-	JMP       done1338
+	JMP       done1361
 
-skip1337:
+skip1360:
 	VBROADCASTSD (DI), Z0
 
-done1338:
+done1361:
 	VMOVUPD Z0, K1, (CX)(SI*1)
 
-done1330:
-skip1329:
+done1353:
+skip1352:
 	ADDQ grid_stride+0(AX), CX
 	INCQ DX
 	DECQ BX
-	JNZ  loop1316
+	JNZ  loop1339
 	VZEROUPPER
 	RET

@@ -54,9 +54,6 @@ func (isa *ISA) Map(kind prim.Kind, out Matrix, rows, cols int, a, b Matrix) Cal
 		}
 		return call
 	}
-	if kind == prim.Softplus && isa.width > 0 {
-		return isa.softplus(out, rows, cols, a)
-	}
 	f := kind.Func()
 	return func() {
 		for i, end := isa.span(rows); i < end; i++ {

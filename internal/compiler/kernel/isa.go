@@ -24,25 +24,27 @@ type ISA struct {
 	// row is nil, or the only one that Map and Combine compute.
 	row *int
 
-	width                  int // doubles in a vector; 0 for plain Go
-	gemm                   map[tileShape]func(*gemmArgs)
-	dots                   map[tileShape]func(*dotsArgs)
-	rowDots                func(*dotsArgs)
-	maps                   map[prim.Kind]func(*mapArgs)
-	lines                  map[prim.Kind]func(*linesArgs)
-	move                   func(*mapArgs)
-	combine                func(*combineArgs)
-	mix                    []func(*mixArgs) // for one term, two, and so on
-	transpose              func(out *float64, outStride int, in *float64, inStride, blocks int)
-	sumSquares             func(a *float64, n int) float64
-	copy                   func(out, a, next *float64, n int)
-	dot                    func(a, b *float64, n int) float64
-	addScaled              func(out, a, b *float64, scale float64, n int)
-	pool, unpool           func(pooled, whole, keys *float64, rows, pooledStride, stride int)
-	winners                func(*winnersArgs)
-	pickRows, addRows      rowKernel
-	fourDots, subtractFour func(four, v, r0, r1, r2, r3 *float64, n int)
-	short                  func(*shortArgs)
+	width             int // doubles in a vector; 0 for plain Go
+	gemm              map[tileShape]func(*gemmArgs)
+	dots              map[tileShape]func(*dotsArgs)
+	rowDots           func(*dotsArgs)
+	maps              map[prim.Kind]func(*mapArgs)
+	lines             map[prim.Kind]func(*linesArgs)
+	move              func(*mapArgs)
+	combine           func(*combineArgs)
+	mix               []func(*mixArgs) // for one term, two, and so on
+	transpose         func(out *float64, outStride int, in *float64, inStride, blocks int)
+	sumSquares        func(a *float64, n int) float64
+	copy              func(out, a, next *float64, n int)
+	dot               func(a, b *float64, n int) float64
+	addScaled         func(out, a, b *float64, scale float64, n int)
+	pool, unpool      func(pooled, whole, keys *float64, rows, pooledStride, stride int)
+	winners           func(*winnersArgs)
+	pickRows, addRows rowKernel
+	short             func(*shortArgs)
+
+	reduceDiagonal, reduceBelow func(block, panel, pivot *float64, before int)
+	forward, backward           func(factor, v *float64, panels int)
 
 	sumVectors, sumNumbers, spreadVectors, spreadNumbers []entryKernel // for one part, two, and so on
 	sumColumn, spreadColumn                              func(row, table *float64, before *int32, scales *float64, count int)

@@ -195,7 +195,7 @@ func TestVectorFunctionsAreWithinFourUlps(t *testing.T) {
 			a = append(a, rng.NormFloat64(), 1400*rng.Float64()-700, math.Exp(100*rng.NormFloat64()), 1+1e-3*rng.NormFloat64())
 		}
 		out := make([]float64, len(a))
-		for _, kind := range []prim.Kind{prim.Exp, prim.Expm1, prim.Log, prim.Log1p, prim.Tanh, prim.Sigmoid, prim.ReLU, prim.Maximum, prim.Minimum} {
+		for _, kind := range []prim.Kind{prim.Exp, prim.Expm1, prim.Log, prim.Log1p, prim.Tanh, prim.Sigmoid, prim.Softplus, prim.ReLU, prim.Maximum, prim.Minimum} {
 			isa.Map(kind, Dense(out, 0), 1, len(a), Dense(a, 0), Matrix{Data: []float64{1}})()
 			for i, got := range out {
 				want := kind.Func()(a[i], 1)
@@ -224,17 +224,27 @@ func TestSoftmaxSurvivesLargeLogits(t *testing.T) {
 	})
 }
 
-func TestKernelsOfFourRows(t *testing.T) {
+func TestCholeskyInPanels(t *testing.T) {
 	eachISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
-		for n := 1; n < 50; n++ {
-			r, scales, out := [4][]float64{normals(rng, n), normals(rng, n), normals(rng, n), normals(rng, n)}, normals(rng, 4), padded(rng, 1, n)
-			v, sums := slices.Clone(out.Data[:n]), padded(rng, 1, 4)
-			check(t, func() {
-				sums.Data[0], sums.Data[1], sums.Data[2], sums.Data[3] = isa.FourDots(sums.Data, v, r[0], r[1], r[2], r[3])
-			}, sums, 1, 4, func(_, i int) float64 { return floats.Dot(v, r[i]) })
-			check(t, func() { isa.SubtractFour(scales, out.Data[:n], r[0], r[1], r[2], r[3]) }, out, 1, n, func(_, j int) float64 {
-				return v[j] - floats.Dot(scales, []float64{r[0][j], r[1][j], r[2][j], r[3][j]})
-			})
+		for n := 1; n < 40; n++ {
+			rows, h, scale := normals(rng, 3*n*n), make([]float64, n*n), make([]float64, n)
+			for i := range h {
+				h[i] = floats.Dot(rows[i/n*3*n:][:3*n], rows[i%n*3*n:][:3*n])
+			}
+			want, out, l := normals(rng, n), padded(rng, 1, n), Panels(normals(rng, PanelsSize(n)))
+			v := out.Data[:n]
+			for i := range n {
+				v[i], scale[i] = floats.Dot(h[i*n:][:n], want), h[i*n+i]
+			}
+			if l.SetSymmetric(h, n); !(isa.FactorPanels(l, scale, 0) > 0) {
+				t.Fatalf("order %d has no factor", n)
+			}
+			check(t, func() { isa.SolvePanels(l, v, normals(rng, n+3)) }, out, 1, n, func(_, j int) float64 { return want[j] })
+
+			h[n/2*(n+1)] = -1
+			if l.SetSymmetric(h, n); !(isa.FactorPanels(l, scale, 0) < 0) {
+				t.Errorf("order %d hides a negative pivot", n)
+			}
 		}
 	})
 }

@@ -79,6 +79,7 @@ func neon() *ISA {
 			prim.Cos:      neonCos,
 			prim.Tanh:     neonTanh,
 			prim.Sigmoid:  neonSigmoid,
+			prim.Softplus: neonSoftplus,
 			prim.Erf:      neonErf,
 			prim.Pow:      neonPow,
 			prim.Div:      neonDiv,
@@ -102,20 +103,22 @@ func neon() *ISA {
 			neonMix7,
 			neonMix8,
 		},
-		sumSquares:   neonSumSquares,
-		dot:          neonDot,
-		addScaled:    neonAddScaled,
-		copy:         neonCopy,
-		transpose:    neonTranspose,
-		fourDots:     neonFourDots,
-		subtractFour: neonSubtractFour,
-		winners:      neonWinners,
-		pool:         neonPool,
-		unpool:       neonUnpool,
-		pickRows:     neonPickRows,
-		addRows:      neonAddRows,
-		sumColumn:    neonSumColumn,
-		spreadColumn: neonSpreadColumn,
+		sumSquares:     neonSumSquares,
+		dot:            neonDot,
+		addScaled:      neonAddScaled,
+		copy:           neonCopy,
+		transpose:      neonTranspose,
+		reduceDiagonal: neonReduceDiagonal,
+		reduceBelow:    neonReduceBelow,
+		forward:        neonForward,
+		backward:       neonBackward,
+		winners:        neonWinners,
+		pool:           neonPool,
+		unpool:         neonUnpool,
+		pickRows:       neonPickRows,
+		addRows:        neonAddRows,
+		sumColumn:      neonSumColumn,
+		spreadColumn:   neonSpreadColumn,
 		sumVectors: []entryKernel{
 			neonSumVectors1,
 			neonSumVectors2,
@@ -359,6 +362,9 @@ func neonTanh(args *mapArgs)
 func neonSigmoid(args *mapArgs)
 
 //go:noescape
+func neonSoftplus(args *mapArgs)
+
+//go:noescape
 func neonErf(args *mapArgs)
 
 //go:noescape
@@ -434,10 +440,16 @@ func neonCopy(out, a, next *float64, n int)
 func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
 
 //go:noescape
-func neonFourDots(four, v, r0, r1, r2, r3 *float64, n int)
+func neonReduceDiagonal(block, panel, pivot *float64, before int)
 
 //go:noescape
-func neonSubtractFour(four, v, r0, r1, r2, r3 *float64, n int)
+func neonReduceBelow(block, panel, pivot *float64, before int)
+
+//go:noescape
+func neonForward(factor, v *float64, panels int)
+
+//go:noescape
+func neonBackward(last, v *float64, panels int)
 
 //go:noescape
 func neonWinners(args *winnersArgs)

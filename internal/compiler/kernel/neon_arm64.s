@@ -91,16 +91,43 @@ loop7:
 	BNE loop7
 
 skip6:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip8
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other10
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
 	ADD R25, R5
 	ADD R3, R5
 	FMOVD F0, 0(R5)
-	TBZ $1, R1, 4(PC)
+	B done9
+
+other10:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other11
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
 	FMOVQ F0, 0(R5)
-	TBZ $2, R1, 2(PC)
+	B done9
+
+other11:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
 	FMOVD F1, 16(R5)
+
+done9:
+
+skip8:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
@@ -116,15 +143,15 @@ TEXT ·neonGemm1x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop8:
+loop12:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip9
+	CBZ R25, skip13
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop10:
+loop14:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -133,13 +160,13 @@ loop10:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop10
+	BNE loop14
 
-skip9:
+skip13:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop11:
+loop15:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -151,7 +178,7 @@ loop11:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop12:
+loop16:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	FMOVD 0(R6), F2
@@ -161,16 +188,16 @@ loop12:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop12
+	BNE loop16
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop11
+	BNE loop15
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip13
+	CBZ R25, skip17
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop14:
+loop18:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F2
 	MOVD gemmAddend_stride+0(R4), R7
@@ -183,9 +210,9 @@ loop14:
 	WORD $0x4fc213e1 // fmla v1.2d, v31.2d, v2.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop14
+	BNE loop18
 
-skip13:
+skip17:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -197,7 +224,7 @@ skip13:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop8
+	BNE loop12
 	RET
 
 // func neonGemm1x2Masked(args *gemmArgs)
@@ -208,17 +235,17 @@ TEXT ·neonGemm1x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop15:
+loop19:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip16
+	CBZ R25, skip20
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop17:
+loop21:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -227,13 +254,13 @@ loop17:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop17
+	BNE loop21
 
-skip16:
+skip20:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop18:
+loop22:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -245,7 +272,7 @@ loop18:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop19:
+loop23:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	FMOVD 0(R7), F4
@@ -263,16 +290,16 @@ loop19:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop19
+	BNE loop23
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop18
+	BNE loop22
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip20
+	CBZ R25, skip24
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop21:
+loop25:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F4
 	MOVD gemmAddend_stride+0(R5), R8
@@ -293,9 +320,14 @@ loop21:
 	WORD $0x4fc410e3 // fmla v3.2d, v7.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop21
+	BNE loop25
 
-skip20:
+skip24:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip26
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other28
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -303,16 +335,40 @@ skip20:
 	ADD R3, R5
 	FSTPQ (F0, F1), 0(R5)
 	FMOVD F2, 32(R5)
-	TBZ $1, R1, 4(PC)
+	B done27
+
+other28:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other29
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
 	FMOVQ F2, 32(R5)
-	TBZ $2, R1, 2(PC)
+	B done27
+
+other29:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
 	FMOVD F3, 48(R5)
+
+done27:
+
+skip26:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop15
+	BNE loop19
 	RET
 
 // func neonGemm1x2(args *gemmArgs)
@@ -322,17 +378,17 @@ TEXT ·neonGemm1x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop22:
+loop30:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip23
+	CBZ R25, skip31
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop24:
+loop32:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -341,13 +397,13 @@ loop24:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop24
+	BNE loop32
 
-skip23:
+skip31:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop25:
+loop33:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -359,7 +415,7 @@ loop25:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop26:
+loop34:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	FMOVD 0(R6), F4
@@ -372,16 +428,16 @@ loop26:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop26
+	BNE loop34
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop25
+	BNE loop33
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip27
+	CBZ R25, skip35
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop28:
+loop36:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F4
 	MOVD gemmAddend_stride+0(R4), R7
@@ -397,9 +453,9 @@ loop28:
 	WORD $0x4fc413e3 // fmla v3.2d, v31.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop28
+	BNE loop36
 
-skip27:
+skip35:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -412,7 +468,7 @@ skip27:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop22
+	BNE loop30
 	RET
 
 // func neonGemm1x3Masked(args *gemmArgs)
@@ -423,7 +479,7 @@ TEXT ·neonGemm1x3Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop29:
+loop37:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -431,11 +487,11 @@ loop29:
 	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip30
+	CBZ R25, skip38
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop31:
+loop39:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -445,13 +501,13 @@ loop31:
 	PRFM 64(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop31
+	BNE loop39
 
-skip30:
+skip38:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop32:
+loop40:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -463,7 +519,7 @@ loop32:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop33:
+loop41:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -486,16 +542,16 @@ loop33:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop33
+	BNE loop41
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop32
+	BNE loop40
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip34
+	CBZ R25, skip42
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop35:
+loop43:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F6
 	MOVD gemmAddend_stride+0(R5), R8
@@ -519,9 +575,14 @@ loop35:
 	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop35
+	BNE loop43
 
-skip34:
+skip42:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip44
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other46
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -530,16 +591,42 @@ skip34:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 	FMOVD F4, 64(R5)
-	TBZ $1, R1, 4(PC)
+	B done45
+
+other46:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other47
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
 	FMOVQ F4, 64(R5)
-	TBZ $2, R1, 2(PC)
+	B done45
+
+other47:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 64(R5)
 	FMOVD F5, 80(R5)
+
+done45:
+
+skip44:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop29
+	BNE loop37
 	RET
 
 // func neonGemm1x3(args *gemmArgs)
@@ -549,7 +636,7 @@ TEXT ·neonGemm1x3(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop36:
+loop48:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -557,11 +644,11 @@ loop36:
 	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip37
+	CBZ R25, skip49
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop38:
+loop50:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -571,13 +658,13 @@ loop38:
 	PRFM 64(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop38
+	BNE loop50
 
-skip37:
+skip49:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop39:
+loop51:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -589,7 +676,7 @@ loop39:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop40:
+loop52:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
@@ -607,16 +694,16 @@ loop40:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop40
+	BNE loop52
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop39
+	BNE loop51
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip41
+	CBZ R25, skip53
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop42:
+loop54:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F6
 	MOVD gemmAddend_stride+0(R4), R7
@@ -635,9 +722,9 @@ loop42:
 	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop42
+	BNE loop54
 
-skip41:
+skip53:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -651,7 +738,7 @@ skip41:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop36
+	BNE loop48
 	RET
 
 // func neonGemm1x4Masked(args *gemmArgs)
@@ -662,7 +749,7 @@ TEXT ·neonGemm1x4Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop43:
+loop55:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -672,11 +759,11 @@ loop43:
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip44
+	CBZ R25, skip56
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop45:
+loop57:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -686,13 +773,13 @@ loop45:
 	PRFM 64(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop45
+	BNE loop57
 
-skip44:
+skip56:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop46:
+loop58:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -704,7 +791,7 @@ loop46:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop47:
+loop59:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -730,16 +817,16 @@ loop47:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop47
+	BNE loop59
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop46
+	BNE loop58
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip48
+	CBZ R25, skip60
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop49:
+loop61:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F8
 	MOVD gemmAddend_stride+0(R5), R8
@@ -766,9 +853,14 @@ loop49:
 	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop49
+	BNE loop61
 
-skip48:
+skip60:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip62
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other64
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -778,16 +870,44 @@ skip48:
 	FSTPQ (F2, F3), 32(R5)
 	FSTPQ (F4, F5), 64(R5)
 	FMOVD F6, 96(R5)
-	TBZ $1, R1, 4(PC)
+	B done63
+
+other64:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other65
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
 	FMOVQ F6, 96(R5)
-	TBZ $2, R1, 2(PC)
+	B done63
+
+other65:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FMOVQ F6, 96(R5)
 	FMOVD F7, 112(R5)
+
+done63:
+
+skip62:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop43
+	BNE loop55
 	RET
 
 // func neonGemm1x4(args *gemmArgs)
@@ -797,7 +917,7 @@ TEXT ·neonGemm1x4(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop50:
+loop66:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -807,11 +927,11 @@ loop50:
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip51
+	CBZ R25, skip67
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop52:
+loop68:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -821,13 +941,13 @@ loop52:
 	PRFM 64(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop52
+	BNE loop68
 
-skip51:
+skip67:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop53:
+loop69:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -839,7 +959,7 @@ loop53:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop54:
+loop70:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
@@ -860,16 +980,16 @@ loop54:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop54
+	BNE loop70
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop53
+	BNE loop69
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip55
+	CBZ R25, skip71
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop56:
+loop72:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F8
 	MOVD gemmAddend_stride+0(R4), R7
@@ -891,9 +1011,9 @@ loop56:
 	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop56
+	BNE loop72
 
-skip55:
+skip71:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -908,7 +1028,7 @@ skip55:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop50
+	BNE loop66
 	RET
 
 // func neonGemm1x5Masked(args *gemmArgs)
@@ -919,7 +1039,7 @@ TEXT ·neonGemm1x5Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop57:
+loop73:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -931,11 +1051,11 @@ loop57:
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip58
+	CBZ R25, skip74
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop59:
+loop75:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -946,13 +1066,13 @@ loop59:
 	PRFM 128(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop59
+	BNE loop75
 
-skip58:
+skip74:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop60:
+loop76:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -964,7 +1084,7 @@ loop60:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop61:
+loop77:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -995,16 +1115,16 @@ loop61:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop61
+	BNE loop77
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop60
+	BNE loop76
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip62
+	CBZ R25, skip78
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop63:
+loop79:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F10
 	MOVD gemmAddend_stride+0(R5), R8
@@ -1034,9 +1154,14 @@ loop63:
 	WORD $0x4fca11a9 // fmla v9.2d, v13.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop63
+	BNE loop79
 
-skip62:
+skip78:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip80
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other82
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -1047,16 +1172,46 @@ skip62:
 	FSTPQ (F4, F5), 64(R5)
 	FSTPQ (F6, F7), 96(R5)
 	FMOVD F8, 128(R5)
-	TBZ $1, R1, 4(PC)
+	B done81
+
+other82:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other83
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
 	FMOVQ F8, 128(R5)
-	TBZ $2, R1, 2(PC)
+	B done81
+
+other83:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FMOVQ F8, 128(R5)
 	FMOVD F9, 144(R5)
+
+done81:
+
+skip80:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop57
+	BNE loop73
 	RET
 
 // func neonGemm1x5(args *gemmArgs)
@@ -1066,7 +1221,7 @@ TEXT ·neonGemm1x5(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop64:
+loop84:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1078,11 +1233,11 @@ loop64:
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip65
+	CBZ R25, skip85
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop66:
+loop86:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -1093,13 +1248,13 @@ loop66:
 	PRFM 128(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop66
+	BNE loop86
 
-skip65:
+skip85:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop67:
+loop87:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -1111,7 +1266,7 @@ loop67:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop68:
+loop88:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
@@ -1137,16 +1292,16 @@ loop68:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop68
+	BNE loop88
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop67
+	BNE loop87
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip69
+	CBZ R25, skip89
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop70:
+loop90:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F10
 	MOVD gemmAddend_stride+0(R4), R7
@@ -1171,9 +1326,9 @@ loop70:
 	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop70
+	BNE loop90
 
-skip69:
+skip89:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -1189,7 +1344,7 @@ skip69:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop64
+	BNE loop84
 	RET
 
 // func neonGemm1x6Masked(args *gemmArgs)
@@ -1200,7 +1355,7 @@ TEXT ·neonGemm1x6Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop71:
+loop91:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1214,11 +1369,11 @@ loop71:
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip72
+	CBZ R25, skip92
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop73:
+loop93:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -1229,13 +1384,13 @@ loop73:
 	PRFM 128(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop73
+	BNE loop93
 
-skip72:
+skip92:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop74:
+loop94:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -1247,7 +1402,7 @@ loop74:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop75:
+loop95:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -1281,16 +1436,16 @@ loop75:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop75
+	BNE loop95
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop74
+	BNE loop94
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip76
+	CBZ R25, skip96
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop77:
+loop97:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F12
 	MOVD gemmAddend_stride+0(R5), R8
@@ -1323,9 +1478,14 @@ loop77:
 	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop77
+	BNE loop97
 
-skip76:
+skip96:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip98
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other100
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -1337,16 +1497,48 @@ skip76:
 	FSTPQ (F6, F7), 96(R5)
 	FSTPQ (F8, F9), 128(R5)
 	FMOVD F10, 160(R5)
-	TBZ $1, R1, 4(PC)
+	B done99
+
+other100:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other101
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
 	FMOVQ F10, 160(R5)
-	TBZ $2, R1, 2(PC)
+	B done99
+
+other101:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FMOVQ F10, 160(R5)
 	FMOVD F11, 176(R5)
+
+done99:
+
+skip98:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop71
+	BNE loop91
 	RET
 
 // func neonGemm1x6(args *gemmArgs)
@@ -1356,7 +1548,7 @@ TEXT ·neonGemm1x6(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop78:
+loop102:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1370,11 +1562,11 @@ loop78:
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip79
+	CBZ R25, skip103
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop80:
+loop104:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -1385,13 +1577,13 @@ loop80:
 	PRFM 128(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop80
+	BNE loop104
 
-skip79:
+skip103:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop81:
+loop105:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -1403,7 +1595,7 @@ loop81:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop82:
+loop106:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
@@ -1432,16 +1624,16 @@ loop82:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop82
+	BNE loop106
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop81
+	BNE loop105
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip83
+	CBZ R25, skip107
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop84:
+loop108:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F12
 	MOVD gemmAddend_stride+0(R4), R7
@@ -1469,9 +1661,9 @@ loop84:
 	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop84
+	BNE loop108
 
-skip83:
+skip107:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -1488,7 +1680,7 @@ skip83:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop78
+	BNE loop102
 	RET
 
 // func neonGemm1x7Masked(args *gemmArgs)
@@ -1499,7 +1691,7 @@ TEXT ·neonGemm1x7Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop85:
+loop109:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1515,11 +1707,11 @@ loop85:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip86
+	CBZ R25, skip110
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop87:
+loop111:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -1531,13 +1723,13 @@ loop87:
 	PRFM 192(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop87
+	BNE loop111
 
-skip86:
+skip110:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop88:
+loop112:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -1549,7 +1741,7 @@ loop88:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop89:
+loop113:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -1588,16 +1780,16 @@ loop89:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop89
+	BNE loop113
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop88
+	BNE loop112
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip90
+	CBZ R25, skip114
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop91:
+loop115:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F14
 	MOVD gemmAddend_stride+0(R5), R8
@@ -1633,9 +1825,14 @@ loop91:
 	WORD $0x4fce122d // fmla v13.2d, v17.2d, v14.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop91
+	BNE loop115
 
-skip90:
+skip114:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip116
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other118
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -1648,16 +1845,50 @@ skip90:
 	FSTPQ (F8, F9), 128(R5)
 	FSTPQ (F10, F11), 160(R5)
 	FMOVD F12, 192(R5)
-	TBZ $1, R1, 4(PC)
+	B done117
+
+other118:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other119
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FSTPQ (F10, F11), 160(R5)
 	FMOVQ F12, 192(R5)
-	TBZ $2, R1, 2(PC)
+	B done117
+
+other119:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FSTPQ (F10, F11), 160(R5)
+	FMOVQ F12, 192(R5)
 	FMOVD F13, 208(R5)
+
+done117:
+
+skip116:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop85
+	BNE loop109
 	RET
 
 // func neonGemm1x7(args *gemmArgs)
@@ -1667,7 +1898,7 @@ TEXT ·neonGemm1x7(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop92:
+loop120:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1683,11 +1914,11 @@ loop92:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip93
+	CBZ R25, skip121
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop94:
+loop122:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -1699,13 +1930,13 @@ loop94:
 	PRFM 192(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop94
+	BNE loop122
 
-skip93:
+skip121:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop95:
+loop123:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -1717,7 +1948,7 @@ loop95:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop96:
+loop124:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
@@ -1751,16 +1982,16 @@ loop96:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop96
+	BNE loop124
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop95
+	BNE loop123
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip97
+	CBZ R25, skip125
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop98:
+loop126:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F14
 	MOVD gemmAddend_stride+0(R4), R7
@@ -1791,9 +2022,9 @@ loop98:
 	WORD $0x4fce13ed // fmla v13.2d, v31.2d, v14.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop98
+	BNE loop126
 
-skip97:
+skip125:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -1811,7 +2042,7 @@ skip97:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop92
+	BNE loop120
 	RET
 
 // func neonGemm1x8Masked(args *gemmArgs)
@@ -1822,7 +2053,7 @@ TEXT ·neonGemm1x8Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop99:
+loop127:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -1840,11 +2071,11 @@ loop99:
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip100
+	CBZ R25, skip128
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop101:
+loop129:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -1856,13 +2087,13 @@ loop101:
 	PRFM 192(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop101
+	BNE loop129
 
-skip100:
+skip128:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop102:
+loop130:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -1874,7 +2105,7 @@ loop102:
 	MOVD gemmProduct_bRow+0(R5), R11
 	MOVD gemmProduct_depth+0(R5), R12
 
-loop103:
+loop131:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -1916,16 +2147,16 @@ loop103:
 	ADD R10, R7
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop103
+	BNE loop131
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop102
+	BNE loop130
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip104
+	CBZ R25, skip132
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop105:
+loop133:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F16
 	MOVD gemmAddend_stride+0(R5), R8
@@ -1964,9 +2195,14 @@ loop105:
 	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop105
+	BNE loop133
 
-skip104:
+skip132:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip134
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other136
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -1980,16 +2216,52 @@ skip104:
 	FSTPQ (F10, F11), 160(R5)
 	FSTPQ (F12, F13), 192(R5)
 	FMOVD F14, 224(R5)
-	TBZ $1, R1, 4(PC)
+	B done135
+
+other136:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other137
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FSTPQ (F10, F11), 160(R5)
+	FSTPQ (F12, F13), 192(R5)
 	FMOVQ F14, 224(R5)
-	TBZ $2, R1, 2(PC)
+	B done135
+
+other137:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FSTPQ (F10, F11), 160(R5)
+	FSTPQ (F12, F13), 192(R5)
+	FMOVQ F14, 224(R5)
 	FMOVD F15, 240(R5)
+
+done135:
+
+skip134:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop99
+	BNE loop127
 	RET
 
 // func neonGemm1x8(args *gemmArgs)
@@ -1999,7 +2271,7 @@ TEXT ·neonGemm1x8(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop106:
+loop138:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2017,11 +2289,11 @@ loop106:
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip107
+	CBZ R25, skip139
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop108:
+loop140:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -2033,13 +2305,13 @@ loop108:
 	PRFM 192(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop108
+	BNE loop140
 
-skip107:
+skip139:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop109:
+loop141:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2051,7 +2323,7 @@ loop109:
 	MOVD gemmProduct_bRow+0(R4), R10
 	MOVD gemmProduct_depth+0(R4), R11
 
-loop110:
+loop142:
 	ADD R8, R7, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R8, R7, R25
@@ -2088,16 +2360,16 @@ loop110:
 	ADD R9, R6
 	ADD R10, R7
 	SUBS $1, R11
-	BNE loop110
+	BNE loop142
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop109
+	BNE loop141
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip111
+	CBZ R25, skip143
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop112:
+loop144:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F16
 	MOVD gemmAddend_stride+0(R4), R7
@@ -2131,9 +2403,9 @@ loop112:
 	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop112
+	BNE loop144
 
-skip111:
+skip143:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2152,7 +2424,7 @@ skip111:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop106
+	BNE loop138
 	RET
 
 // func neonGemm2x1Masked(args *gemmArgs)
@@ -2163,17 +2435,17 @@ TEXT ·neonGemm2x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop113:
+loop145:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip114
+	CBZ R25, skip146
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop115:
+loop147:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -2185,13 +2457,13 @@ loop115:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop115
+	BNE loop147
 
-skip114:
+skip146:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop116:
+loop148:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2204,7 +2476,7 @@ loop116:
 	MOVD gemmProduct_bRow+0(R5), R12
 	MOVD gemmProduct_depth+0(R5), R13
 
-loop117:
+loop149:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
@@ -2222,16 +2494,16 @@ loop117:
 	ADD R11, R7
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop117
+	BNE loop149
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop116
+	BNE loop148
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip118
+	CBZ R25, skip150
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop119:
+loop151:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F4
 	MOVD gemmAddend_stride+0(R5), R8
@@ -2259,32 +2531,62 @@ loop119:
 	WORD $0x4fc410e3 // fmla v3.2d, v7.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop119
+	BNE loop151
 
-skip118:
+skip150:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip152
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other154
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
 	ADD R25, R5
 	ADD R3, R5
 	FMOVD F0, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F2, 0(R5)
-	TBZ $1, R1, 4(PC)
+	B done153
+
+other154:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other155
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
 	FMOVQ F2, 0(R5)
-	TBZ $2, R1, 2(PC)
+	B done153
+
+other155:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	FMOVD F1, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F2, 0(R5)
 	FMOVD F3, 16(R5)
+
+done153:
+
+skip152:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop113
+	BNE loop145
 	RET
 
 // func neonGemm2x1(args *gemmArgs)
@@ -2294,17 +2596,17 @@ TEXT ·neonGemm2x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop120:
+loop156:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip121
+	CBZ R25, skip157
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop122:
+loop158:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -2316,13 +2618,13 @@ loop122:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop122
+	BNE loop158
 
-skip121:
+skip157:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop123:
+loop159:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2335,7 +2637,7 @@ loop123:
 	MOVD gemmProduct_bRow+0(R4), R11
 	MOVD gemmProduct_depth+0(R4), R12
 
-loop124:
+loop160:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R8), (F6, F7)
@@ -2348,16 +2650,16 @@ loop124:
 	ADD R10, R6
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop124
+	BNE loop160
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop123
+	BNE loop159
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip125
+	CBZ R25, skip161
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop126:
+loop162:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F4
 	MOVD gemmAddend_stride+0(R4), R7
@@ -2375,9 +2677,9 @@ loop126:
 	WORD $0x4fc413e3 // fmla v3.2d, v31.2d, v4.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop126
+	BNE loop162
 
-skip125:
+skip161:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2392,7 +2694,7 @@ skip125:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop120
+	BNE loop156
 	RET
 
 // func neonGemm2x2Masked(args *gemmArgs)
@@ -2403,7 +2705,7 @@ TEXT ·neonGemm2x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop127:
+loop163:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2413,11 +2715,11 @@ loop127:
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip128
+	CBZ R25, skip164
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop129:
+loop165:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -2429,13 +2731,13 @@ loop129:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop129
+	BNE loop165
 
-skip128:
+skip164:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop130:
+loop166:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2448,7 +2750,7 @@ loop130:
 	MOVD gemmProduct_bRow+0(R5), R12
 	MOVD gemmProduct_depth+0(R5), R13
 
-loop131:
+loop167:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R9), (F10, F11)
@@ -2471,16 +2773,16 @@ loop131:
 	ADD R11, R7
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop131
+	BNE loop167
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop130
+	BNE loop166
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip132
+	CBZ R25, skip168
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop133:
+loop169:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F8
 	MOVD gemmAddend_stride+0(R5), R8
@@ -2514,9 +2816,14 @@ loop133:
 	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop133
+	BNE loop169
 
-skip132:
+skip168:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip170
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other172
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -2524,24 +2831,53 @@ skip132:
 	ADD R3, R5
 	FSTPQ (F0, F1), 0(R5)
 	FMOVD F2, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F4, F5), 0(R5)
 	FMOVD F6, 32(R5)
-	TBZ $1, R1, 4(PC)
+	B done171
+
+other172:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other173
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
 	FMOVQ F6, 32(R5)
-	TBZ $2, R1, 2(PC)
+	B done171
+
+other173:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	FMOVD F3, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVQ F6, 32(R5)
 	FMOVD F7, 48(R5)
+
+done171:
+
+skip170:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop127
+	BNE loop163
 	RET
 
 // func neonGemm2x2(args *gemmArgs)
@@ -2551,7 +2887,7 @@ TEXT ·neonGemm2x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop134:
+loop174:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2561,11 +2897,11 @@ loop134:
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip135
+	CBZ R25, skip175
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop136:
+loop176:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -2577,13 +2913,13 @@ loop136:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop136
+	BNE loop176
 
-skip135:
+skip175:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop137:
+loop177:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2596,7 +2932,7 @@ loop137:
 	MOVD gemmProduct_bRow+0(R4), R11
 	MOVD gemmProduct_depth+0(R4), R12
 
-loop138:
+loop178:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R8), (F10, F11)
@@ -2614,16 +2950,16 @@ loop138:
 	ADD R10, R6
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop138
+	BNE loop178
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop137
+	BNE loop177
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip139
+	CBZ R25, skip179
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop140:
+loop180:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F8
 	MOVD gemmAddend_stride+0(R4), R7
@@ -2647,9 +2983,9 @@ loop140:
 	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop140
+	BNE loop180
 
-skip139:
+skip179:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2666,7 +3002,7 @@ skip139:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop134
+	BNE loop174
 	RET
 
 // func neonGemm2x3Masked(args *gemmArgs)
@@ -2677,7 +3013,7 @@ TEXT ·neonGemm2x3Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop141:
+loop181:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2691,11 +3027,11 @@ loop141:
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip142
+	CBZ R25, skip182
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop143:
+loop183:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -2709,13 +3045,13 @@ loop143:
 	PRFM 64(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop143
+	BNE loop183
 
-skip142:
+skip182:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop144:
+loop184:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -2728,7 +3064,7 @@ loop144:
 	MOVD gemmProduct_bRow+0(R5), R12
 	MOVD gemmProduct_depth+0(R5), R13
 
-loop145:
+loop185:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R10, R9, R25
@@ -2758,16 +3094,16 @@ loop145:
 	ADD R11, R7
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop145
+	BNE loop185
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop144
+	BNE loop184
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip146
+	CBZ R25, skip186
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop147:
+loop187:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F12
 	MOVD gemmAddend_stride+0(R5), R8
@@ -2807,9 +3143,14 @@ loop147:
 	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop147
+	BNE loop187
 
-skip146:
+skip186:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip188
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other190
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -2818,25 +3159,58 @@ skip146:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 	FMOVD F4, 64(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F4, 64(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F5, 80(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F6, F7), 0(R5)
 	FSTPQ (F8, F9), 32(R5)
 	FMOVD F10, 64(R5)
-	TBZ $1, R1, 4(PC)
+	B done189
+
+other190:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other191
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 64(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F6, F7), 0(R5)
+	FSTPQ (F8, F9), 32(R5)
 	FMOVQ F10, 64(R5)
-	TBZ $2, R1, 2(PC)
+	B done189
+
+other191:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FMOVQ F4, 64(R5)
+	FMOVD F5, 80(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F6, F7), 0(R5)
+	FSTPQ (F8, F9), 32(R5)
+	FMOVQ F10, 64(R5)
 	FMOVD F11, 80(R5)
+
+done189:
+
+skip188:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop141
+	BNE loop181
 	RET
 
 // func neonGemm2x3(args *gemmArgs)
@@ -2846,7 +3220,7 @@ TEXT ·neonGemm2x3(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop148:
+loop192:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -2860,11 +3234,11 @@ loop148:
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip149
+	CBZ R25, skip193
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop150:
+loop194:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -2878,13 +3252,13 @@ loop150:
 	PRFM 64(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop150
+	BNE loop194
 
-skip149:
+skip193:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop151:
+loop195:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -2897,7 +3271,7 @@ loop151:
 	MOVD gemmProduct_bRow+0(R4), R11
 	MOVD gemmProduct_depth+0(R4), R12
 
-loop152:
+loop196:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -2922,16 +3296,16 @@ loop152:
 	ADD R10, R6
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop152
+	BNE loop196
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop151
+	BNE loop195
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip153
+	CBZ R25, skip197
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop154:
+loop198:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F12
 	MOVD gemmAddend_stride+0(R4), R7
@@ -2961,9 +3335,9 @@ loop154:
 	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop154
+	BNE loop198
 
-skip153:
+skip197:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -2982,7 +3356,7 @@ skip153:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop148
+	BNE loop192
 	RET
 
 // func neonGemm2x4Masked(args *gemmArgs)
@@ -2993,7 +3367,7 @@ TEXT ·neonGemm2x4Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop155:
+loop199:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3011,11 +3385,11 @@ loop155:
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip156
+	CBZ R25, skip200
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop157:
+loop201:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -3029,13 +3403,13 @@ loop157:
 	PRFM 64(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop157
+	BNE loop201
 
-skip156:
+skip200:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop158:
+loop202:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -3048,7 +3422,7 @@ loop158:
 	MOVD gemmProduct_bRow+0(R5), R12
 	MOVD gemmProduct_depth+0(R5), R13
 
-loop159:
+loop203:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R10, R9, R25
@@ -3083,16 +3457,16 @@ loop159:
 	ADD R11, R7
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop159
+	BNE loop203
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop158
+	BNE loop202
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip160
+	CBZ R25, skip204
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop161:
+loop205:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F16
 	MOVD gemmAddend_stride+0(R5), R8
@@ -3138,9 +3512,14 @@ loop161:
 	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop161
+	BNE loop205
 
-skip160:
+skip204:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip206
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other208
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -3150,26 +3529,63 @@ skip160:
 	FSTPQ (F2, F3), 32(R5)
 	FSTPQ (F4, F5), 64(R5)
 	FMOVD F6, 96(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F6, 96(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F7, 112(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F8, F9), 0(R5)
 	FSTPQ (F10, F11), 32(R5)
 	FSTPQ (F12, F13), 64(R5)
 	FMOVD F14, 96(R5)
-	TBZ $1, R1, 4(PC)
+	B done207
+
+other208:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other209
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FMOVQ F6, 96(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FSTPQ (F10, F11), 32(R5)
+	FSTPQ (F12, F13), 64(R5)
 	FMOVQ F14, 96(R5)
-	TBZ $2, R1, 2(PC)
+	B done207
+
+other209:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FMOVQ F6, 96(R5)
+	FMOVD F7, 112(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FSTPQ (F10, F11), 32(R5)
+	FSTPQ (F12, F13), 64(R5)
+	FMOVQ F14, 96(R5)
 	FMOVD F15, 112(R5)
+
+done207:
+
+skip206:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop155
+	BNE loop199
 	RET
 
 // func neonGemm2x4(args *gemmArgs)
@@ -3179,7 +3595,7 @@ TEXT ·neonGemm2x4(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop162:
+loop210:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3197,11 +3613,11 @@ loop162:
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip163
+	CBZ R25, skip211
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop164:
+loop212:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -3215,13 +3631,13 @@ loop164:
 	PRFM 64(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop164
+	BNE loop212
 
-skip163:
+skip211:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop165:
+loop213:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3234,7 +3650,7 @@ loop165:
 	MOVD gemmProduct_bRow+0(R4), R11
 	MOVD gemmProduct_depth+0(R4), R12
 
-loop166:
+loop214:
 	ADD R9, R8, R25
 	PRFM 0(R25), PLDL1KEEP
 	ADD R9, R8, R25
@@ -3264,16 +3680,16 @@ loop166:
 	ADD R10, R6
 	ADD R11, R8
 	SUBS $1, R12
-	BNE loop166
+	BNE loop214
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop165
+	BNE loop213
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip167
+	CBZ R25, skip215
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop168:
+loop216:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F16
 	MOVD gemmAddend_stride+0(R4), R7
@@ -3309,9 +3725,9 @@ loop168:
 	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop168
+	BNE loop216
 
-skip167:
+skip215:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -3332,7 +3748,7 @@ skip167:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop162
+	BNE loop210
 	RET
 
 // func neonGemm3x1Masked(args *gemmArgs)
@@ -3343,7 +3759,7 @@ TEXT ·neonGemm3x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop169:
+loop217:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3351,11 +3767,11 @@ loop169:
 	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip170
+	CBZ R25, skip218
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop171:
+loop219:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -3370,13 +3786,13 @@ loop171:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop171
+	BNE loop219
 
-skip170:
+skip218:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop172:
+loop220:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -3390,7 +3806,7 @@ loop172:
 	MOVD gemmProduct_bRow+0(R5), R13
 	MOVD gemmProduct_depth+0(R5), R14
 
-loop173:
+loop221:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
@@ -3411,16 +3827,16 @@ loop173:
 	ADD R12, R7
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop173
+	BNE loop221
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop172
+	BNE loop220
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip174
+	CBZ R25, skip222
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop175:
+loop223:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F6
 	MOVD gemmAddend_stride+0(R5), R8
@@ -3458,39 +3874,72 @@ loop175:
 	WORD $0x4fc61125 // fmla v5.2d, v9.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop175
+	BNE loop223
 
-skip174:
+skip222:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip224
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other226
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
 	ADD R25, R5
 	ADD R3, R5
 	FMOVD F0, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F2, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F4, 0(R5)
-	TBZ $1, R1, 4(PC)
+	B done225
+
+other226:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other227
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F2, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
 	FMOVQ F4, 0(R5)
-	TBZ $2, R1, 2(PC)
+	B done225
+
+other227:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	FMOVD F1, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F2, 0(R5)
+	FMOVD F3, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F4, 0(R5)
 	FMOVD F5, 16(R5)
+
+done225:
+
+skip224:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop169
+	BNE loop217
 	RET
 
 // func neonGemm3x1(args *gemmArgs)
@@ -3500,7 +3949,7 @@ TEXT ·neonGemm3x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop176:
+loop228:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3508,11 +3957,11 @@ loop176:
 	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip177
+	CBZ R25, skip229
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop178:
+loop230:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -3527,13 +3976,13 @@ loop178:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop178
+	BNE loop230
 
-skip177:
+skip229:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop179:
+loop231:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3547,7 +3996,7 @@ loop179:
 	MOVD gemmProduct_bRow+0(R4), R12
 	MOVD gemmProduct_depth+0(R4), R13
 
-loop180:
+loop232:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R9), (F8, F9)
@@ -3563,16 +4012,16 @@ loop180:
 	ADD R11, R6
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop180
+	BNE loop232
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop179
+	BNE loop231
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip181
+	CBZ R25, skip233
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop182:
+loop234:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F6
 	MOVD gemmAddend_stride+0(R4), R7
@@ -3595,9 +4044,9 @@ loop182:
 	WORD $0x4fc613e5 // fmla v5.2d, v31.2d, v6.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop182
+	BNE loop234
 
-skip181:
+skip233:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -3615,7 +4064,7 @@ skip181:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop176
+	BNE loop228
 	RET
 
 // func neonGemm3x2Masked(args *gemmArgs)
@@ -3626,7 +4075,7 @@ TEXT ·neonGemm3x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop183:
+loop235:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3640,11 +4089,11 @@ loop183:
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip184
+	CBZ R25, skip236
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop185:
+loop237:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -3659,13 +4108,13 @@ loop185:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop185
+	BNE loop237
 
-skip184:
+skip236:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop186:
+loop238:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -3679,7 +4128,7 @@ loop186:
 	MOVD gemmProduct_bRow+0(R5), R13
 	MOVD gemmProduct_depth+0(R5), R14
 
-loop187:
+loop239:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R10), (F14, F15)
@@ -3707,16 +4156,16 @@ loop187:
 	ADD R12, R7
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop187
+	BNE loop239
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop186
+	BNE loop238
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip188
+	CBZ R25, skip240
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop189:
+loop241:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F12
 	MOVD gemmAddend_stride+0(R5), R8
@@ -3763,9 +4212,14 @@ loop189:
 	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop189
+	BNE loop241
 
-skip188:
+skip240:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip242
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other244
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -3773,32 +4227,66 @@ skip188:
 	ADD R3, R5
 	FSTPQ (F0, F1), 0(R5)
 	FMOVD F2, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F4, F5), 0(R5)
 	FMOVD F6, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F6, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F7, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F8, F9), 0(R5)
 	FMOVD F10, 32(R5)
-	TBZ $1, R1, 4(PC)
+	B done243
+
+other244:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other245
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVQ F6, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
 	FMOVQ F10, 32(R5)
-	TBZ $2, R1, 2(PC)
+	B done243
+
+other245:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	FMOVD F3, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVQ F6, 32(R5)
+	FMOVD F7, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FMOVQ F10, 32(R5)
 	FMOVD F11, 48(R5)
+
+done243:
+
+skip242:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop183
+	BNE loop235
 	RET
 
 // func neonGemm3x2(args *gemmArgs)
@@ -3808,7 +4296,7 @@ TEXT ·neonGemm3x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop190:
+loop246:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3822,11 +4310,11 @@ loop190:
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip191
+	CBZ R25, skip247
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop192:
+loop248:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -3841,13 +4329,13 @@ loop192:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop192
+	BNE loop248
 
-skip191:
+skip247:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop193:
+loop249:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -3861,7 +4349,7 @@ loop193:
 	MOVD gemmProduct_bRow+0(R4), R12
 	MOVD gemmProduct_depth+0(R4), R13
 
-loop194:
+loop250:
 	ADD R10, R9, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R9), (F14, F15)
@@ -3884,16 +4372,16 @@ loop194:
 	ADD R11, R6
 	ADD R12, R9
 	SUBS $1, R13
-	BNE loop194
+	BNE loop250
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop193
+	BNE loop249
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip195
+	CBZ R25, skip251
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop196:
+loop252:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F12
 	MOVD gemmAddend_stride+0(R4), R7
@@ -3925,9 +4413,9 @@ loop196:
 	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop196
+	BNE loop252
 
-skip195:
+skip251:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -3948,7 +4436,7 @@ skip195:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop190
+	BNE loop246
 	RET
 
 // func neonGemm4x1Masked(args *gemmArgs)
@@ -3959,7 +4447,7 @@ TEXT ·neonGemm4x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop197:
+loop253:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -3969,11 +4457,11 @@ loop197:
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip198
+	CBZ R25, skip254
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop199:
+loop255:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -3991,13 +4479,13 @@ loop199:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop199
+	BNE loop255
 
-skip198:
+skip254:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop200:
+loop256:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -4012,7 +4500,7 @@ loop200:
 	MOVD gemmProduct_bRow+0(R5), R14
 	MOVD gemmProduct_depth+0(R5), R15
 
-loop201:
+loop257:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
@@ -4036,16 +4524,16 @@ loop201:
 	ADD R13, R7
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop201
+	BNE loop257
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop200
+	BNE loop256
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip202
+	CBZ R25, skip258
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop203:
+loop259:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F8
 	MOVD gemmAddend_stride+0(R5), R8
@@ -4093,46 +4581,82 @@ loop203:
 	WORD $0x4fc81167 // fmla v7.2d, v11.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop203
+	BNE loop259
 
-skip202:
+skip258:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip260
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other262
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
 	ADD R25, R5
 	ADD R3, R5
 	FMOVD F0, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F2, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F4, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F4, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F5, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F6, 0(R5)
-	TBZ $1, R1, 4(PC)
+	B done261
+
+other262:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other263
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F2, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F4, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
 	FMOVQ F6, 0(R5)
-	TBZ $2, R1, 2(PC)
+	B done261
+
+other263:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	FMOVD F1, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F2, 0(R5)
+	FMOVD F3, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F4, 0(R5)
+	FMOVD F5, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F6, 0(R5)
 	FMOVD F7, 16(R5)
+
+done261:
+
+skip260:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop197
+	BNE loop253
 	RET
 
 // func neonGemm4x1(args *gemmArgs)
@@ -4142,7 +4666,7 @@ TEXT ·neonGemm4x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop204:
+loop264:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4152,11 +4676,11 @@ loop204:
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip205
+	CBZ R25, skip265
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop206:
+loop266:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -4174,13 +4698,13 @@ loop206:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop206
+	BNE loop266
 
-skip205:
+skip265:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop207:
+loop267:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -4195,7 +4719,7 @@ loop207:
 	MOVD gemmProduct_bRow+0(R4), R13
 	MOVD gemmProduct_depth+0(R4), R14
 
-loop208:
+loop268:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R10), (F10, F11)
@@ -4214,16 +4738,16 @@ loop208:
 	ADD R12, R6
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop208
+	BNE loop268
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop207
+	BNE loop267
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip209
+	CBZ R25, skip269
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop210:
+loop270:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F8
 	MOVD gemmAddend_stride+0(R4), R7
@@ -4251,9 +4775,9 @@ loop210:
 	WORD $0x4fc813e7 // fmla v7.2d, v31.2d, v8.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop210
+	BNE loop270
 
-skip209:
+skip269:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -4274,7 +4798,7 @@ skip209:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop204
+	BNE loop264
 	RET
 
 // func neonGemm4x2Masked(args *gemmArgs)
@@ -4285,7 +4809,7 @@ TEXT ·neonGemm4x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop211:
+loop271:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4303,11 +4827,11 @@ loop211:
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip212
+	CBZ R25, skip272
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop213:
+loop273:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -4325,13 +4849,13 @@ loop213:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop213
+	BNE loop273
 
-skip212:
+skip272:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop214:
+loop274:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -4346,7 +4870,7 @@ loop214:
 	MOVD gemmProduct_bRow+0(R5), R14
 	MOVD gemmProduct_depth+0(R5), R15
 
-loop215:
+loop275:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R11), (F18, F19)
@@ -4379,16 +4903,16 @@ loop215:
 	ADD R13, R7
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop215
+	BNE loop275
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop214
+	BNE loop274
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip216
+	CBZ R25, skip276
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop217:
+loop277:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F16
 	MOVD gemmAddend_stride+0(R5), R8
@@ -4448,9 +4972,14 @@ loop217:
 	WORD $0x4fd0126f // fmla v15.2d, v19.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop217
+	BNE loop277
 
-skip216:
+skip276:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip278
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other280
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -4458,40 +4987,79 @@ skip216:
 	ADD R3, R5
 	FSTPQ (F0, F1), 0(R5)
 	FMOVD F2, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F4, F5), 0(R5)
 	FMOVD F6, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F6, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F7, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F8, F9), 0(R5)
 	FMOVD F10, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F10, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F11, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F12, F13), 0(R5)
 	FMOVD F14, 32(R5)
-	TBZ $1, R1, 4(PC)
+	B done279
+
+other280:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other281
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVQ F6, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FMOVQ F10, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F12, F13), 0(R5)
 	FMOVQ F14, 32(R5)
-	TBZ $2, R1, 2(PC)
+	B done279
+
+other281:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	FMOVD F3, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVQ F6, 32(R5)
+	FMOVD F7, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FMOVQ F10, 32(R5)
+	FMOVD F11, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F12, F13), 0(R5)
+	FMOVQ F14, 32(R5)
 	FMOVD F15, 48(R5)
+
+done279:
+
+skip278:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop211
+	BNE loop271
 	RET
 
 // func neonGemm4x2(args *gemmArgs)
@@ -4501,7 +5069,7 @@ TEXT ·neonGemm4x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop218:
+loop282:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4519,11 +5087,11 @@ loop218:
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip219
+	CBZ R25, skip283
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop220:
+loop284:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -4541,13 +5109,13 @@ loop220:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop220
+	BNE loop284
 
-skip219:
+skip283:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop221:
+loop285:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -4562,7 +5130,7 @@ loop221:
 	MOVD gemmProduct_bRow+0(R4), R13
 	MOVD gemmProduct_depth+0(R4), R14
 
-loop222:
+loop286:
 	ADD R11, R10, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R10), (F18, F19)
@@ -4590,16 +5158,16 @@ loop222:
 	ADD R12, R6
 	ADD R13, R10
 	SUBS $1, R14
-	BNE loop222
+	BNE loop286
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop221
+	BNE loop285
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip223
+	CBZ R25, skip287
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop224:
+loop288:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F16
 	MOVD gemmAddend_stride+0(R4), R7
@@ -4639,9 +5207,9 @@ loop224:
 	WORD $0x4fd013ef // fmla v15.2d, v31.2d, v16.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop224
+	BNE loop288
 
-skip223:
+skip287:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -4666,7 +5234,7 @@ skip223:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop218
+	BNE loop282
 	RET
 
 // func neonGemm5x1Masked(args *gemmArgs)
@@ -4677,7 +5245,7 @@ TEXT ·neonGemm5x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop225:
+loop289:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4689,11 +5257,11 @@ loop225:
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip226
+	CBZ R25, skip290
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop227:
+loop291:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -4714,13 +5282,13 @@ loop227:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop227
+	BNE loop291
 
-skip226:
+skip290:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop228:
+loop292:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -4736,7 +5304,7 @@ loop228:
 	MOVD gemmProduct_bRow+0(R5), R15
 	MOVD gemmProduct_depth+0(R5), R16
 
-loop229:
+loop293:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
@@ -4763,16 +5331,16 @@ loop229:
 	ADD R14, R7
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop229
+	BNE loop293
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop228
+	BNE loop292
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip230
+	CBZ R25, skip294
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop231:
+loop295:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F10
 	MOVD gemmAddend_stride+0(R5), R8
@@ -4830,53 +5398,92 @@ loop231:
 	WORD $0x4fca11a9 // fmla v9.2d, v13.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop231
+	BNE loop295
 
-skip230:
+skip294:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip296
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other298
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
 	ADD R25, R5
 	ADD R3, R5
 	FMOVD F0, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F2, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F4, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F4, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F5, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F6, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F6, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F7, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F8, 0(R5)
-	TBZ $1, R1, 4(PC)
+	B done297
+
+other298:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other299
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F2, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F4, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F6, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
 	FMOVQ F8, 0(R5)
-	TBZ $2, R1, 2(PC)
+	B done297
+
+other299:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	FMOVD F1, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F2, 0(R5)
+	FMOVD F3, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F4, 0(R5)
+	FMOVD F5, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F6, 0(R5)
+	FMOVD F7, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F8, 0(R5)
 	FMOVD F9, 16(R5)
+
+done297:
+
+skip296:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop225
+	BNE loop289
 	RET
 
 // func neonGemm5x1(args *gemmArgs)
@@ -4886,7 +5493,7 @@ TEXT ·neonGemm5x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop232:
+loop300:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -4898,11 +5505,11 @@ loop232:
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip233
+	CBZ R25, skip301
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop234:
+loop302:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -4923,13 +5530,13 @@ loop234:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop234
+	BNE loop302
 
-skip233:
+skip301:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop235:
+loop303:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -4945,7 +5552,7 @@ loop235:
 	MOVD gemmProduct_bRow+0(R4), R14
 	MOVD gemmProduct_depth+0(R4), R15
 
-loop236:
+loop304:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R11), (F12, F13)
@@ -4967,16 +5574,16 @@ loop236:
 	ADD R13, R6
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop236
+	BNE loop304
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop235
+	BNE loop303
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip237
+	CBZ R25, skip305
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop238:
+loop306:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F10
 	MOVD gemmAddend_stride+0(R4), R7
@@ -5009,9 +5616,9 @@ loop238:
 	WORD $0x4fca13e9 // fmla v9.2d, v31.2d, v10.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop238
+	BNE loop306
 
-skip237:
+skip305:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -5035,7 +5642,7 @@ skip237:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop232
+	BNE loop300
 	RET
 
 // func neonGemm5x2Masked(args *gemmArgs)
@@ -5046,7 +5653,7 @@ TEXT ·neonGemm5x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop239:
+loop307:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -5068,11 +5675,11 @@ loop239:
 	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip240
+	CBZ R25, skip308
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop241:
+loop309:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -5093,13 +5700,13 @@ loop241:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop241
+	BNE loop309
 
-skip240:
+skip308:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop242:
+loop310:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -5115,7 +5722,7 @@ loop242:
 	MOVD gemmProduct_bRow+0(R5), R15
 	MOVD gemmProduct_depth+0(R5), R16
 
-loop243:
+loop311:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R12), (F22, F23)
@@ -5153,16 +5760,16 @@ loop243:
 	ADD R14, R7
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop243
+	BNE loop311
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop242
+	BNE loop310
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip244
+	CBZ R25, skip312
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop245:
+loop313:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F20
 	MOVD gemmAddend_stride+0(R5), R8
@@ -5235,9 +5842,14 @@ loop245:
 	WORD $0x4fd412f3 // fmla v19.2d, v23.2d, v20.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop245
+	BNE loop313
 
-skip244:
+skip312:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip314
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other316
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -5245,48 +5857,92 @@ skip244:
 	ADD R3, R5
 	FSTPQ (F0, F1), 0(R5)
 	FMOVD F2, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F4, F5), 0(R5)
 	FMOVD F6, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F6, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F7, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F8, F9), 0(R5)
 	FMOVD F10, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F10, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F11, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F12, F13), 0(R5)
 	FMOVD F14, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F14, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F15, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F16, F17), 0(R5)
 	FMOVD F18, 32(R5)
-	TBZ $1, R1, 4(PC)
+	B done315
+
+other316:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other317
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVQ F6, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FMOVQ F10, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F12, F13), 0(R5)
+	FMOVQ F14, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F16, F17), 0(R5)
 	FMOVQ F18, 32(R5)
-	TBZ $2, R1, 2(PC)
+	B done315
+
+other317:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	FMOVD F3, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVQ F6, 32(R5)
+	FMOVD F7, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FMOVQ F10, 32(R5)
+	FMOVD F11, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F12, F13), 0(R5)
+	FMOVQ F14, 32(R5)
+	FMOVD F15, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F16, F17), 0(R5)
+	FMOVQ F18, 32(R5)
 	FMOVD F19, 48(R5)
+
+done315:
+
+skip314:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop239
+	BNE loop307
 	RET
 
 // func neonGemm5x2(args *gemmArgs)
@@ -5296,7 +5952,7 @@ TEXT ·neonGemm5x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop246:
+loop318:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -5318,11 +5974,11 @@ loop246:
 	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip247
+	CBZ R25, skip319
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop248:
+loop320:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -5343,13 +5999,13 @@ loop248:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop248
+	BNE loop320
 
-skip247:
+skip319:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop249:
+loop321:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -5365,7 +6021,7 @@ loop249:
 	MOVD gemmProduct_bRow+0(R4), R14
 	MOVD gemmProduct_depth+0(R4), R15
 
-loop250:
+loop322:
 	ADD R12, R11, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R11), (F22, F23)
@@ -5398,16 +6054,16 @@ loop250:
 	ADD R13, R6
 	ADD R14, R11
 	SUBS $1, R15
-	BNE loop250
+	BNE loop322
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop249
+	BNE loop321
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip251
+	CBZ R25, skip323
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop252:
+loop324:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F20
 	MOVD gemmAddend_stride+0(R4), R7
@@ -5455,9 +6111,9 @@ loop252:
 	WORD $0x4fd413f3 // fmla v19.2d, v31.2d, v20.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop252
+	BNE loop324
 
-skip251:
+skip323:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -5486,7 +6142,7 @@ skip251:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop246
+	BNE loop318
 	RET
 
 // func neonGemm6x1Masked(args *gemmArgs)
@@ -5497,7 +6153,7 @@ TEXT ·neonGemm6x1Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop253:
+loop325:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -5511,11 +6167,11 @@ loop253:
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip254
+	CBZ R25, skip326
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop255:
+loop327:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -5539,13 +6195,13 @@ loop255:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop255
+	BNE loop327
 
-skip254:
+skip326:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop256:
+loop328:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -5562,7 +6218,7 @@ loop256:
 	MOVD gemmProduct_bRow+0(R5), R16
 	MOVD gemmProduct_depth+0(R5), R17
 
-loop257:
+loop329:
 	ADD R14, R13, R25
 	PRFM 0(R25), PLDL1KEEP
 	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
@@ -5592,16 +6248,16 @@ loop257:
 	ADD R15, R7
 	ADD R16, R13
 	SUBS $1, R17
-	BNE loop257
+	BNE loop329
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop256
+	BNE loop328
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip258
+	CBZ R25, skip330
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop259:
+loop331:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F12
 	MOVD gemmAddend_stride+0(R5), R8
@@ -5669,60 +6325,102 @@ loop259:
 	WORD $0x4fcc11eb // fmla v11.2d, v15.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop259
+	BNE loop331
 
-skip258:
+skip330:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip332
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other334
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
 	ADD R25, R5
 	ADD R3, R5
 	FMOVD F0, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F0, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F1, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F2, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F4, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F4, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F5, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F6, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F6, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F7, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F8, 0(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F8, 0(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F9, 16(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FMOVD F10, 0(R5)
-	TBZ $1, R1, 4(PC)
+	B done333
+
+other334:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other335
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F2, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F4, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F6, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F8, 0(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
 	FMOVQ F10, 0(R5)
-	TBZ $2, R1, 2(PC)
+	B done333
+
+other335:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FMOVQ F0, 0(R5)
+	FMOVD F1, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F2, 0(R5)
+	FMOVD F3, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F4, 0(R5)
+	FMOVD F5, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F6, 0(R5)
+	FMOVD F7, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F8, 0(R5)
+	FMOVD F9, 16(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FMOVQ F10, 0(R5)
 	FMOVD F11, 16(R5)
+
+done333:
+
+skip332:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop253
+	BNE loop325
 	RET
 
 // func neonGemm6x1(args *gemmArgs)
@@ -5732,7 +6430,7 @@ TEXT ·neonGemm6x1(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop260:
+loop336:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -5746,11 +6444,11 @@ loop260:
 	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip261
+	CBZ R25, skip337
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop262:
+loop338:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -5774,13 +6472,13 @@ loop262:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop262
+	BNE loop338
 
-skip261:
+skip337:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop263:
+loop339:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -5797,7 +6495,7 @@ loop263:
 	MOVD gemmProduct_bRow+0(R4), R15
 	MOVD gemmProduct_depth+0(R4), R16
 
-loop264:
+loop340:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R12), (F14, F15)
@@ -5822,16 +6520,16 @@ loop264:
 	ADD R14, R6
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop264
+	BNE loop340
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop263
+	BNE loop339
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip265
+	CBZ R25, skip341
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop266:
+loop342:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F12
 	MOVD gemmAddend_stride+0(R4), R7
@@ -5869,9 +6567,9 @@ loop266:
 	WORD $0x4fcc13eb // fmla v11.2d, v31.2d, v12.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop266
+	BNE loop342
 
-skip265:
+skip341:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -5898,7 +6596,7 @@ skip265:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop260
+	BNE loop336
 	RET
 
 // func neonGemm6x2Masked(args *gemmArgs)
@@ -5909,7 +6607,7 @@ TEXT ·neonGemm6x2Masked(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R3
 	MOVD gemmArgs_tiles+0(R0), R4
 
-loop267:
+loop343:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -5935,11 +6633,11 @@ loop267:
 	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip268
+	CBZ R25, skip344
 	MOVD gemmArgs_distant+0(R0), R5
 	MOVD gemmArgs_distant+8(R0), R6
 
-loop269:
+loop345:
 	MOVD gemmAddend_stride+0(R5), R7
 	MUL R2, R7
 	MOVD gemmAddend_data+0(R5), R25
@@ -5963,13 +6661,13 @@ loop269:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop269
+	BNE loop345
 
-skip268:
+skip344:
 	MOVD gemmArgs_products+0(R0), R5
 	MOVD gemmArgs_products+8(R0), R6
 
-loop270:
+loop346:
 	MOVD gemmProduct_aRow+0(R5), R7
 	MUL R2, R7
 	MOVD gemmProduct_a+0(R5), R25
@@ -5986,7 +6684,7 @@ loop270:
 	MOVD gemmProduct_bRow+0(R5), R16
 	MOVD gemmProduct_depth+0(R5), R17
 
-loop271:
+loop347:
 	ADD R14, R13, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R13), (F26, F27)
@@ -6029,16 +6727,16 @@ loop271:
 	ADD R15, R7
 	ADD R16, R13
 	SUBS $1, R17
-	BNE loop271
+	BNE loop347
 	ADD $(gemmProduct__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop270
+	BNE loop346
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip272
+	CBZ R25, skip348
 	MOVD gemmArgs_addends+0(R0), R5
 	MOVD gemmArgs_addends+8(R0), R6
 
-loop273:
+loop349:
 	MOVD gemmAddend_scale+0(R5), R7
 	FMOVD 0(R7), F24
 	MOVD gemmAddend_stride+0(R5), R8
@@ -6124,9 +6822,14 @@ loop273:
 	WORD $0x4fd81377 // fmla v23.2d, v27.2d, v24.d[0]
 	ADD $(gemmAddend__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop273
+	BNE loop349
 
-skip272:
+skip348:
+	MOVD gemmArgs_mask+0(R0), R25
+	CBZ R25, skip350
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $1, R25
+	BNE other352
 	MOVD gemmArgs_outStride+0(R0), R5
 	MUL R2, R5
 	MOVD gemmArgs_out+0(R0), R25
@@ -6134,56 +6837,105 @@ skip272:
 	ADD R3, R5
 	FSTPQ (F0, F1), 0(R5)
 	FMOVD F2, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F2, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F3, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F4, F5), 0(R5)
 	FMOVD F6, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F6, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F7, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F8, F9), 0(R5)
 	FMOVD F10, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F10, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F11, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F12, F13), 0(R5)
 	FMOVD F14, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F14, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F15, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F16, F17), 0(R5)
 	FMOVD F18, 32(R5)
-	TBZ $1, R1, 4(PC)
-	FMOVQ F18, 32(R5)
-	TBZ $2, R1, 2(PC)
-	FMOVD F19, 48(R5)
 	MOVD gemmArgs_outStride+0(R0), R25
 	ADD R25, R5
 	FSTPQ (F20, F21), 0(R5)
 	FMOVD F22, 32(R5)
-	TBZ $1, R1, 4(PC)
+	B done351
+
+other352:
+	MOVD gemmArgs_mask+0(R0), R25
+	CMP $3, R25
+	BNE other353
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVQ F6, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FMOVQ F10, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F12, F13), 0(R5)
+	FMOVQ F14, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F16, F17), 0(R5)
+	FMOVQ F18, 32(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F20, F21), 0(R5)
 	FMOVQ F22, 32(R5)
-	TBZ $2, R1, 2(PC)
+	B done351
+
+other353:
+	MOVD gemmArgs_outStride+0(R0), R5
+	MUL R2, R5
+	MOVD gemmArgs_out+0(R0), R25
+	ADD R25, R5
+	ADD R3, R5
+	FSTPQ (F0, F1), 0(R5)
+	FMOVQ F2, 32(R5)
+	FMOVD F3, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F4, F5), 0(R5)
+	FMOVQ F6, 32(R5)
+	FMOVD F7, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F8, F9), 0(R5)
+	FMOVQ F10, 32(R5)
+	FMOVD F11, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F12, F13), 0(R5)
+	FMOVQ F14, 32(R5)
+	FMOVD F15, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F16, F17), 0(R5)
+	FMOVQ F18, 32(R5)
+	FMOVD F19, 48(R5)
+	MOVD gemmArgs_outStride+0(R0), R25
+	ADD R25, R5
+	FSTPQ (F20, F21), 0(R5)
+	FMOVQ F22, 32(R5)
 	FMOVD F23, 48(R5)
+
+done351:
+
+skip350:
 	MOVD gemmArgs_rowStep+0(R0), R25
 	ADD R25, R2
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop267
+	BNE loop343
 	RET
 
 // func neonGemm6x2(args *gemmArgs)
@@ -6193,7 +6945,7 @@ TEXT ·neonGemm6x2(SB), NOSPLIT, $0-8
 	MOVD gemmArgs_col+0(R0), R2
 	MOVD gemmArgs_tiles+0(R0), R3
 
-loop274:
+loop354:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -6219,11 +6971,11 @@ loop274:
 	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	MOVD gemmArgs_distant+8(R0), R25
-	CBZ R25, skip275
+	CBZ R25, skip355
 	MOVD gemmArgs_distant+0(R0), R4
 	MOVD gemmArgs_distant+8(R0), R5
 
-loop276:
+loop356:
 	MOVD gemmAddend_stride+0(R4), R6
 	MUL R1, R6
 	MOVD gemmAddend_data+0(R4), R25
@@ -6247,13 +6999,13 @@ loop276:
 	PRFM 0(R6), PLDL2KEEP
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop276
+	BNE loop356
 
-skip275:
+skip355:
 	MOVD gemmArgs_products+0(R0), R4
 	MOVD gemmArgs_products+8(R0), R5
 
-loop277:
+loop357:
 	MOVD gemmProduct_aRow+0(R4), R6
 	MUL R1, R6
 	MOVD gemmProduct_a+0(R4), R25
@@ -6270,7 +7022,7 @@ loop277:
 	MOVD gemmProduct_bRow+0(R4), R15
 	MOVD gemmProduct_depth+0(R4), R16
 
-loop278:
+loop358:
 	ADD R13, R12, R25
 	PRFM 0(R25), PLDL1KEEP
 	FLDPQ 0(R12), (F26, F27)
@@ -6308,16 +7060,16 @@ loop278:
 	ADD R14, R6
 	ADD R15, R12
 	SUBS $1, R16
-	BNE loop278
+	BNE loop358
 	ADD $(gemmProduct__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop277
+	BNE loop357
 	MOVD gemmArgs_addends+8(R0), R25
-	CBZ R25, skip279
+	CBZ R25, skip359
 	MOVD gemmArgs_addends+0(R0), R4
 	MOVD gemmArgs_addends+8(R0), R5
 
-loop280:
+loop360:
 	MOVD gemmAddend_scale+0(R4), R6
 	FMOVD 0(R6), F24
 	MOVD gemmAddend_stride+0(R4), R7
@@ -6373,9 +7125,9 @@ loop280:
 	WORD $0x4fd813f7 // fmla v23.2d, v31.2d, v24.d[0]
 	ADD $(gemmAddend__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop280
+	BNE loop360
 
-skip279:
+skip359:
 	MOVD gemmArgs_outStride+0(R0), R4
 	MUL R1, R4
 	MOVD gemmArgs_out+0(R0), R25
@@ -6408,7 +7160,7 @@ skip279:
 	MOVD gemmArgs_colStep+0(R0), R25
 	ADD R25, R2
 	SUBS $1, R3
-	BNE loop274
+	BNE loop354
 	RET
 
 // func neonDots1x1(args *dotsArgs)
@@ -6419,16 +7171,16 @@ TEXT ·neonDots1x1(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop281:
+loop361:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD R2, R5
 	MOVD R3, R6
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip282
+	CBZ R25, skip362
 	MOVD dotsArgs_vectors+0(R0), R7
 
-loop283:
+loop363:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -6436,11 +7188,11 @@ loop283:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R7
-	BNE loop283
+	BNE loop363
 
-skip282:
+skip362:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip284
+	CBZ R25, skip364
 	MOVD dotsArgs_mask+0(R0), R8
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6457,7 +7209,7 @@ skip282:
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
 	WORD $0x4e61cd2d // fmla v13.2d, v9.2d, v1.2d
 
-skip284:
+skip364:
 	MOVD R1, R9
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
@@ -6472,7 +7224,7 @@ skip284:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop281
+	BNE loop361
 	RET
 
 // func neonDots1x2(args *dotsArgs)
@@ -6483,7 +7235,7 @@ TEXT ·neonDots1x2(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop285:
+loop365:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6492,10 +7244,10 @@ loop285:
 	MOVD R3, R6
 	MOVD dotsArgs_bStride+0(R0), R7
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip286
+	CBZ R25, skip366
 	MOVD dotsArgs_vectors+0(R0), R8
 
-loop287:
+loop367:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -6507,11 +7259,11 @@ loop287:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R8
-	BNE loop287
+	BNE loop367
 
-skip286:
+skip366:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip288
+	CBZ R25, skip368
 	MOVD dotsArgs_mask+0(R0), R9
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6537,7 +7289,7 @@ skip286:
 	WORD $0x4e60cd0e // fmla v14.2d, v8.2d, v0.2d
 	WORD $0x4e61cd2f // fmla v15.2d, v9.2d, v1.2d
 
-skip288:
+skip368:
 	MOVD R1, R10
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -6552,7 +7304,7 @@ skip288:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop285
+	BNE loop365
 	RET
 
 // func neonDots1x3(args *dotsArgs)
@@ -6563,7 +7315,7 @@ TEXT ·neonDots1x3(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop289:
+loop369:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6575,10 +7327,10 @@ loop289:
 	MOVD dotsArgs_bStride+0(R0), R7
 	ADD R7, R7, R8
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip290
+	CBZ R25, skip370
 	MOVD dotsArgs_vectors+0(R0), R9
 
-loop291:
+loop371:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -6594,11 +7346,11 @@ loop291:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R9
-	BNE loop291
+	BNE loop371
 
-skip290:
+skip370:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip292
+	CBZ R25, skip372
 	MOVD dotsArgs_mask+0(R0), R10
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6633,7 +7385,7 @@ skip290:
 	WORD $0x4e60cd10 // fmla v16.2d, v8.2d, v0.2d
 	WORD $0x4e61cd31 // fmla v17.2d, v9.2d, v1.2d
 
-skip292:
+skip372:
 	MOVD R1, R11
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -6652,7 +7404,7 @@ skip292:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop289
+	BNE loop369
 	RET
 
 // func neonDots1x4(args *dotsArgs)
@@ -6663,7 +7415,7 @@ TEXT ·neonDots1x4(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop293:
+loop373:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6678,10 +7430,10 @@ loop293:
 	ADD R7, R7, R8
 	ADD R8, R7, R9
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip294
+	CBZ R25, skip374
 	MOVD dotsArgs_vectors+0(R0), R10
 
-loop295:
+loop375:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -6701,11 +7453,11 @@ loop295:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R10
-	BNE loop295
+	BNE loop375
 
-skip294:
+skip374:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip296
+	CBZ R25, skip376
 	MOVD dotsArgs_mask+0(R0), R11
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6749,7 +7501,7 @@ skip294:
 	WORD $0x4e60cd12 // fmla v18.2d, v8.2d, v0.2d
 	WORD $0x4e61cd33 // fmla v19.2d, v9.2d, v1.2d
 
-skip296:
+skip376:
 	MOVD R1, R12
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -6768,7 +7520,7 @@ skip296:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop293
+	BNE loop373
 	RET
 
 // func neonDots1x5(args *dotsArgs)
@@ -6779,7 +7531,7 @@ TEXT ·neonDots1x5(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop297:
+loop377:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6797,10 +7549,10 @@ loop297:
 	ADD R8, R7, R9
 	ADD R9, R7, R10
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip298
+	CBZ R25, skip378
 	MOVD dotsArgs_vectors+0(R0), R11
 
-loop299:
+loop379:
 	FLDPQ 0(R5), (F0, F1)
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e60cd0c // fmla v12.2d, v8.2d, v0.2d
@@ -6824,11 +7576,11 @@ loop299:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R11
-	BNE loop299
+	BNE loop379
 
-skip298:
+skip378:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip300
+	CBZ R25, skip380
 	MOVD dotsArgs_mask+0(R0), R12
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6881,7 +7633,7 @@ skip298:
 	WORD $0x4e60cd14 // fmla v20.2d, v8.2d, v0.2d
 	WORD $0x4e61cd35 // fmla v21.2d, v9.2d, v1.2d
 
-skip300:
+skip380:
 	MOVD R1, R13
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -6904,7 +7656,7 @@ skip300:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop297
+	BNE loop377
 	RET
 
 // func neonDots2x1(args *dotsArgs)
@@ -6915,7 +7667,7 @@ TEXT ·neonDots2x1(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop301:
+loop381:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -6924,10 +7676,10 @@ loop301:
 	MOVD R3, R6
 	MOVD dotsArgs_aStride+0(R0), R7
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip302
+	CBZ R25, skip382
 	MOVD dotsArgs_vectors+0(R0), R8
 
-loop303:
+loop383:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -6939,11 +7691,11 @@ loop303:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R8
-	BNE loop303
+	BNE loop383
 
-skip302:
+skip382:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip304
+	CBZ R25, skip384
 	MOVD dotsArgs_mask+0(R0), R9
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -6969,7 +7721,7 @@ skip302:
 	WORD $0x4e62cd0e // fmla v14.2d, v8.2d, v2.2d
 	WORD $0x4e63cd2f // fmla v15.2d, v9.2d, v3.2d
 
-skip304:
+skip384:
 	MOVD R1, R10
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
@@ -6990,7 +7742,7 @@ skip304:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop301
+	BNE loop381
 	RET
 
 // func neonDots2x2(args *dotsArgs)
@@ -7001,7 +7753,7 @@ TEXT ·neonDots2x2(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop305:
+loop385:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -7015,10 +7767,10 @@ loop305:
 	MOVD dotsArgs_aStride+0(R0), R7
 	MOVD dotsArgs_bStride+0(R0), R8
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip306
+	CBZ R25, skip386
 	MOVD dotsArgs_vectors+0(R0), R9
 
-loop307:
+loop387:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -7036,11 +7788,11 @@ loop307:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R9
-	BNE loop307
+	BNE loop387
 
-skip306:
+skip386:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip308
+	CBZ R25, skip388
 	MOVD dotsArgs_mask+0(R0), R10
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -7077,7 +7829,7 @@ skip306:
 	WORD $0x4e62cd12 // fmla v18.2d, v8.2d, v2.2d
 	WORD $0x4e63cd33 // fmla v19.2d, v9.2d, v3.2d
 
-skip308:
+skip388:
 	MOVD R1, R11
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -7098,7 +7850,7 @@ skip308:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop305
+	BNE loop385
 	RET
 
 // func neonDots2x3(args *dotsArgs)
@@ -7109,7 +7861,7 @@ TEXT ·neonDots2x3(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop309:
+loop389:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -7128,10 +7880,10 @@ loop309:
 	MOVD dotsArgs_bStride+0(R0), R8
 	ADD R8, R8, R9
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip310
+	CBZ R25, skip390
 	MOVD dotsArgs_vectors+0(R0), R10
 
-loop311:
+loop391:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -7155,11 +7907,11 @@ loop311:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R10
-	BNE loop311
+	BNE loop391
 
-skip310:
+skip390:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip312
+	CBZ R25, skip392
 	MOVD dotsArgs_mask+0(R0), R11
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -7207,7 +7959,7 @@ skip310:
 	WORD $0x4e62cd16 // fmla v22.2d, v8.2d, v2.2d
 	WORD $0x4e63cd37 // fmla v23.2d, v9.2d, v3.2d
 
-skip312:
+skip392:
 	MOVD R1, R12
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -7236,7 +7988,7 @@ skip312:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop309
+	BNE loop389
 	RET
 
 // func neonDots2x4(args *dotsArgs)
@@ -7247,7 +7999,7 @@ TEXT ·neonDots2x4(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop313:
+loop393:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -7271,10 +8023,10 @@ loop313:
 	ADD R8, R8, R9
 	ADD R9, R8, R10
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip314
+	CBZ R25, skip394
 	MOVD dotsArgs_vectors+0(R0), R11
 
-loop315:
+loop395:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -7304,11 +8056,11 @@ loop315:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R11
-	BNE loop315
+	BNE loop395
 
-skip314:
+skip394:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip316
+	CBZ R25, skip396
 	MOVD dotsArgs_mask+0(R0), R12
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -7367,7 +8119,7 @@ skip314:
 	WORD $0x4e62cd1a // fmla v26.2d, v8.2d, v2.2d
 	WORD $0x4e63cd3b // fmla v27.2d, v9.2d, v3.2d
 
-skip316:
+skip396:
 	MOVD R1, R13
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -7396,7 +8148,7 @@ skip316:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop313
+	BNE loop393
 	RET
 
 // func neonDots2x5(args *dotsArgs)
@@ -7407,7 +8159,7 @@ TEXT ·neonDots2x5(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop317:
+loop397:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -7436,10 +8188,10 @@ loop317:
 	ADD R9, R8, R10
 	ADD R10, R8, R11
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip318
+	CBZ R25, skip398
 	MOVD dotsArgs_vectors+0(R0), R12
 
-loop319:
+loop399:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -7475,11 +8227,11 @@ loop319:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R12
-	BNE loop319
+	BNE loop399
 
-skip318:
+skip398:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip320
+	CBZ R25, skip400
 	MOVD dotsArgs_mask+0(R0), R13
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -7549,7 +8301,7 @@ skip318:
 	WORD $0x4e62cd1e // fmla v30.2d, v8.2d, v2.2d
 	WORD $0x4e63cd3f // fmla v31.2d, v9.2d, v3.2d
 
-skip320:
+skip400:
 	MOVD R1, R14
 	WORD $0x6e6ed580 // faddp v0.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a1 // faddp v1.2d, v13.2d, v15.2d
@@ -7586,7 +8338,7 @@ skip320:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop317
+	BNE loop397
 	RET
 
 // func neonDots3x1(args *dotsArgs)
@@ -7597,7 +8349,7 @@ TEXT ·neonDots3x1(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop321:
+loop401:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -7609,10 +8361,10 @@ loop321:
 	MOVD dotsArgs_aStride+0(R0), R7
 	ADD R7, R7, R8
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip322
+	CBZ R25, skip402
 	MOVD dotsArgs_vectors+0(R0), R9
 
-loop323:
+loop403:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -7628,11 +8380,11 @@ loop323:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R9
-	BNE loop323
+	BNE loop403
 
-skip322:
+skip402:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip324
+	CBZ R25, skip404
 	MOVD dotsArgs_mask+0(R0), R10
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -7667,7 +8419,7 @@ skip322:
 	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
 	WORD $0x4e65cd31 // fmla v17.2d, v9.2d, v5.2d
 
-skip324:
+skip404:
 	MOVD R1, R11
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
@@ -7694,7 +8446,7 @@ skip324:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop321
+	BNE loop401
 	RET
 
 // func neonDots4x1(args *dotsArgs)
@@ -7705,7 +8457,7 @@ TEXT ·neonDots4x1(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop325:
+loop405:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -7720,10 +8472,10 @@ loop325:
 	ADD R7, R7, R8
 	ADD R8, R7, R9
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip326
+	CBZ R25, skip406
 	MOVD dotsArgs_vectors+0(R0), R10
 
-loop327:
+loop407:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -7743,11 +8495,11 @@ loop327:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R10
-	BNE loop327
+	BNE loop407
 
-skip326:
+skip406:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip328
+	CBZ R25, skip408
 	MOVD dotsArgs_mask+0(R0), R11
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -7791,7 +8543,7 @@ skip326:
 	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
 	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
 
-skip328:
+skip408:
 	MOVD R1, R12
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
@@ -7824,7 +8576,7 @@ skip328:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop325
+	BNE loop405
 	RET
 
 // func neonRowDots(args *dotsArgs)
@@ -7835,7 +8587,7 @@ TEXT ·neonRowDots(SB), NOSPLIT, $0-8
 	MOVD dotsArgs_b+0(R0), R3
 	MOVD dotsArgs_tiles+0(R0), R4
 
-loop329:
+loop409:
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
@@ -7853,10 +8605,10 @@ loop329:
 	ADD R10, R10, R11
 	ADD R11, R10, R12
 	MOVD dotsArgs_vectors+0(R0), R25
-	CBZ R25, skip330
+	CBZ R25, skip410
 	MOVD dotsArgs_vectors+0(R0), R13
 
-loop331:
+loop411:
 	FLDPQ 0(R5), (F0, F1)
 	ADD R7, R5, R25
 	FLDPQ 0(R25), (F2, F3)
@@ -7882,11 +8634,11 @@ loop331:
 	ADD $32, R5
 	ADD $32, R6
 	SUBS $1, R13
-	BNE loop331
+	BNE loop411
 
-skip330:
+skip410:
 	MOVD dotsArgs_mask+0(R0), R25
-	CBZ R25, skip332
+	CBZ R25, skip412
 	MOVD dotsArgs_mask+0(R0), R14
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R5), F0
@@ -7951,7 +8703,7 @@ skip330:
 	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
 	WORD $0x4e67cd33 // fmla v19.2d, v9.2d, v7.2d
 
-skip332:
+skip412:
 	MOVD R1, R15
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
@@ -7984,7 +8736,7 @@ skip332:
 	MOVD dotsArgs_bStep+0(R0), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop329
+	BNE loop409
 	RET
 
 // func neonAbs(args *mapArgs)
@@ -7997,19 +8749,19 @@ TEXT ·neonAbs(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop333:
+loop413:
 	MOVD $0, R6
 
-block334:
+block414:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done335
+	BGT done415
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip336
+	CBZ R25, skip416
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8018,9 +8770,9 @@ block334:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done337
+	B done417
 
-skip336:
+skip416:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8030,7 +8782,7 @@ skip336:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done337:
+done417:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -8052,31 +8804,31 @@ done337:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block334
+	B block414
 
-done335:
+done415:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done339
+	BGT done419
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip340
+	CBZ R25, skip420
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done341
+	B done421
 
-skip340:
+skip420:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done341:
+done421:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -8089,25 +8841,25 @@ done341:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done339:
+done419:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done343
+	BGT done423
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip344
+	CBZ R25, skip424
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done345
+	B done425
 
-skip344:
+skip424:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done345:
+done425:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
@@ -8115,101 +8867,95 @@ done345:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done343:
+done423:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip346
+	CBZ R25, skip426
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other348
+	BNE other428
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip349
+	CBZ R25, skip429
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done350
+	B done430
 
-skip349:
+skip429:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done350:
+done430:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done347
+	B done427
 
-other348:
+other428:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other351
+	BNE other431
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip352
+	CBZ R25, skip432
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done353
+	B done433
 
-skip352:
+skip432:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done353:
+done433:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done347
+	B done427
 
-other351:
+other431:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip354
+	CBZ R25, skip434
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done355
+	B done435
 
-skip354:
+skip434:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done355:
+done435:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done347:
+done427:
 
-skip346:
+skip426:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop333
+	BNE loop413
 	RET
 
 // func neonSign(args *mapArgs)
@@ -8222,19 +8968,19 @@ TEXT ·neonSign(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop356:
+loop436:
 	MOVD $0, R6
 
-block357:
+block437:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done358
+	BGT done438
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip359
+	CBZ R25, skip439
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8243,9 +8989,9 @@ block357:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done360
+	B done440
 
-skip359:
+skip439:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8255,7 +9001,7 @@ skip359:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done360:
+done440:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8313,31 +9059,31 @@ done360:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block357
+	B block437
 
-done358:
+done438:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done362
+	BGT done442
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip363
+	CBZ R25, skip443
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done364
+	B done444
 
-skip363:
+skip443:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done364:
+done444:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8368,25 +9114,25 @@ done364:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done362:
+done442:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done366
+	BGT done446
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip367
+	CBZ R25, skip447
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done368
+	B done448
 
-skip367:
+skip447:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done368:
+done448:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8403,28 +9149,28 @@ done368:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done366:
+done446:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip369
+	CBZ R25, skip449
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other371
+	BNE other451
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip372
+	CBZ R25, skip452
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done373
+	B done453
 
-skip372:
+skip452:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done373:
+done453:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8439,28 +9185,28 @@ done373:
 	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done370
+	B done450
 
-other371:
+other451:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other374
+	BNE other454
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip375
+	CBZ R25, skip455
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done376
+	B done456
 
-skip375:
+skip455:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done376:
+done456:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8475,29 +9221,26 @@ done376:
 	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done370
+	B done450
 
-other374:
+other454:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip377
+	CBZ R25, skip457
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done378
+	B done458
 
-skip377:
+skip457:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done378:
+done458:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e41c // fcmgt v28.2d, v0.2d, v16.2d
@@ -8511,20 +9254,17 @@ done378:
 	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
 	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done370:
+done450:
 
-skip369:
+skip449:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop356
+	BNE loop436
 	RET
 
 // func neonSqrt(args *mapArgs)
@@ -8536,19 +9276,19 @@ TEXT ·neonSqrt(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop379:
+loop459:
 	MOVD $0, R6
 
-block380:
+block460:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done381
+	BGT done461
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip382
+	CBZ R25, skip462
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8557,9 +9297,9 @@ block380:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done383
+	B done463
 
-skip382:
+skip462:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8569,7 +9309,7 @@ skip382:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done383:
+done463:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8587,31 +9327,31 @@ done383:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block380
+	B block460
 
-done381:
+done461:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done385
+	BGT done465
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip386
+	CBZ R25, skip466
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done387
+	B done467
 
-skip386:
+skip466:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done387:
+done467:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8622,123 +9362,117 @@ done387:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done385:
+done465:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done389
+	BGT done469
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip390
+	CBZ R25, skip470
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done391
+	B done471
 
-skip390:
+skip470:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done391:
+done471:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done389:
+done469:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip392
+	CBZ R25, skip472
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other394
+	BNE other474
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip395
+	CBZ R25, skip475
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done396
+	B done476
 
-skip395:
+skip475:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done396:
+done476:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done393
+	B done473
 
-other394:
+other474:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other397
+	BNE other477
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip398
+	CBZ R25, skip478
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done399
+	B done479
 
-skip398:
+skip478:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done399:
+done479:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done393
+	B done473
 
-other397:
+other477:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip400
+	CBZ R25, skip480
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done401
+	B done481
 
-skip400:
+skip480:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done401:
+done481:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done393:
+done473:
 
-skip392:
+skip472:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop379
+	BNE loop459
 	RET
 
 // func neonNormRoot(args *mapArgs)
@@ -8750,19 +9484,19 @@ TEXT ·neonNormRoot(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop402:
+loop482:
 	MOVD $0, R6
 
-block403:
+block483:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done404
+	BGT done484
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip405
+	CBZ R25, skip485
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8771,9 +9505,9 @@ block403:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done406
+	B done486
 
-skip405:
+skip485:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8783,7 +9517,7 @@ skip405:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done406:
+done486:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8801,31 +9535,31 @@ done406:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block403
+	B block483
 
-done404:
+done484:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done408
+	BGT done488
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip409
+	CBZ R25, skip489
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done410
+	B done490
 
-skip409:
+skip489:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done410:
+done490:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
@@ -8836,123 +9570,117 @@ done410:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done408:
+done488:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done412
+	BGT done492
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip413
+	CBZ R25, skip493
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done414
+	B done494
 
-skip413:
+skip493:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done414:
+done494:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done412:
+done492:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip415
+	CBZ R25, skip495
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other417
+	BNE other497
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip418
+	CBZ R25, skip498
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done419
+	B done499
 
-skip418:
+skip498:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done419:
+done499:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done416
+	B done496
 
-other417:
+other497:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other420
+	BNE other500
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip421
+	CBZ R25, skip501
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done422
+	B done502
 
-skip421:
+skip501:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done422:
+done502:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done416
+	B done496
 
-other420:
+other500:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip423
+	CBZ R25, skip503
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done424
+	B done504
 
-skip423:
+skip503:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done424:
+done504:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done416:
+done496:
 
-skip415:
+skip495:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop402
+	BNE loop482
 	RET
 
 // func neonReLU(args *mapArgs)
@@ -8964,19 +9692,19 @@ TEXT ·neonReLU(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop425:
+loop505:
 	MOVD $0, R6
 
-block426:
+block506:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done427
+	BGT done507
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip428
+	CBZ R25, skip508
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -8985,9 +9713,9 @@ block426:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done429
+	B done509
 
-skip428:
+skip508:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -8997,7 +9725,7 @@ skip428:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done429:
+done509:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -9023,31 +9751,31 @@ done429:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block426
+	B block506
 
-done427:
+done507:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done431
+	BGT done511
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip432
+	CBZ R25, skip512
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done433
+	B done513
 
-skip432:
+skip512:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done433:
+done513:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -9062,25 +9790,25 @@ done433:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done431:
+done511:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done435
+	BGT done515
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip436
+	CBZ R25, skip516
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done437
+	B done517
 
-skip436:
+skip516:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done437:
+done517:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
@@ -9089,104 +9817,98 @@ done437:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done435:
+done515:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip438
+	CBZ R25, skip518
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other440
+	BNE other520
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip441
+	CBZ R25, skip521
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done442
+	B done522
 
-skip441:
+skip521:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done442:
+done522:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done439
+	B done519
 
-other440:
+other520:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other443
+	BNE other523
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip444
+	CBZ R25, skip524
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done445
+	B done525
 
-skip444:
+skip524:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done445:
+done525:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done439
+	B done519
 
-other443:
+other523:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip446
+	CBZ R25, skip526
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done447
+	B done527
 
-skip446:
+skip526:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done447:
+done527:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60f600 // fmax v0.2d, v16.2d, v0.2d
 	WORD $0x4e61f621 // fmax v1.2d, v17.2d, v1.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done439:
+done519:
 
-skip438:
+skip518:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop425
+	BNE loop505
 	RET
 
 // func neonExp(args *mapArgs)
@@ -9199,28 +9921,28 @@ TEXT ·neonExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop448:
+loop528:
 	MOVD $0, R6
 
-block449:
+block529:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done450
+	BGT done530
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip451
+	CBZ R25, skip531
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done452
+	B done532
 
-skip451:
+skip531:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done452:
+done532:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9344,30 +10066,30 @@ done452:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block449
+	B block529
 
-done450:
+done530:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip453
+	CBZ R25, skip533
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other455
+	BNE other535
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip456
+	CBZ R25, skip536
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done457
+	B done537
 
-skip456:
+skip536:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done457:
+done537:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9490,28 +10212,28 @@ done457:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done454
+	B done534
 
-other455:
+other535:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other458
+	BNE other538
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip459
+	CBZ R25, skip539
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done460
+	B done540
 
-skip459:
+skip539:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done460:
+done540:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9634,29 +10356,26 @@ done460:
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done454
+	B done534
 
-other458:
+other538:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip461
+	CBZ R25, skip541
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done462
+	B done542
 
-skip461:
+skip541:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done462:
+done542:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9778,20 +10497,17 @@ done462:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done454:
+done534:
 
-skip453:
+skip533:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop448
+	BNE loop528
 	RET
 
 // func neonExpm1(args *mapArgs)
@@ -9804,28 +10520,28 @@ TEXT ·neonExpm1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop463:
+loop543:
 	MOVD $0, R6
 
-block464:
+block544:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done465
+	BGT done545
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip466
+	CBZ R25, skip546
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done467
+	B done547
 
-skip466:
+skip546:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done467:
+done547:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9942,30 +10658,30 @@ done467:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block464
+	B block544
 
-done465:
+done545:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip468
+	CBZ R25, skip548
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other470
+	BNE other550
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip471
+	CBZ R25, skip551
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done472
+	B done552
 
-skip471:
+skip551:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done472:
+done552:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -10081,28 +10797,28 @@ done472:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done469
+	B done549
 
-other470:
+other550:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other473
+	BNE other553
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip474
+	CBZ R25, skip554
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done475
+	B done555
 
-skip474:
+skip554:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done475:
+done555:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -10218,29 +10934,26 @@ done475:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done469
+	B done549
 
-other473:
+other553:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip476
+	CBZ R25, skip556
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done477
+	B done557
 
-skip476:
+skip556:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done477:
+done557:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -10355,20 +11068,17 @@ done477:
 	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done469:
+done549:
 
-skip468:
+skip548:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop463
+	BNE loop543
 	RET
 
 // func neonLog(args *mapArgs)
@@ -10381,28 +11091,28 @@ TEXT ·neonLog(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop478:
+loop558:
 	MOVD $0, R6
 
-block479:
+block559:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done480
+	BGT done560
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip481
+	CBZ R25, skip561
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done482
+	B done562
 
-skip481:
+skip561:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done482:
+done562:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10537,30 +11247,30 @@ done482:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block479
+	B block559
 
-done480:
+done560:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip483
+	CBZ R25, skip563
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other485
+	BNE other565
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip486
+	CBZ R25, skip566
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done487
+	B done567
 
-skip486:
+skip566:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done487:
+done567:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10694,28 +11404,28 @@ done487:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done484
+	B done564
 
-other485:
+other565:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other488
+	BNE other568
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip489
+	CBZ R25, skip569
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done490
+	B done570
 
-skip489:
+skip569:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done490:
+done570:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -10849,29 +11559,26 @@ done490:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done484
+	B done564
 
-other488:
+other568:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip491
+	CBZ R25, skip571
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done492
+	B done572
 
-skip491:
+skip571:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done492:
+done572:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -11004,20 +11711,17 @@ done492:
 	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done484:
+done564:
 
-skip483:
+skip563:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop478
+	BNE loop558
 	RET
 
 // func neonLog1p(args *mapArgs)
@@ -11030,28 +11734,28 @@ TEXT ·neonLog1p(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop493:
+loop573:
 	MOVD $0, R6
 
-block494:
+block574:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done495
+	BGT done575
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip496
+	CBZ R25, skip576
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done497
+	B done577
 
-skip496:
+skip576:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done497:
+done577:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -11205,30 +11909,30 @@ done497:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block494
+	B block574
 
-done495:
+done575:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip498
+	CBZ R25, skip578
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other500
+	BNE other580
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip501
+	CBZ R25, skip581
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done502
+	B done582
 
-skip501:
+skip581:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done502:
+done582:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -11381,28 +12085,28 @@ done502:
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done499
+	B done579
 
-other500:
+other580:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other503
+	BNE other583
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip504
+	CBZ R25, skip584
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done505
+	B done585
 
-skip504:
+skip584:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done505:
+done585:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -11555,29 +12259,26 @@ done505:
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done499
+	B done579
 
-other503:
+other583:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip506
+	CBZ R25, skip586
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done507
+	B done587
 
-skip506:
+skip586:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done507:
+done587:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
@@ -11729,20 +12430,17 @@ done507:
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done499:
+done579:
 
-skip498:
+skip578:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop493
+	BNE loop573
 	RET
 
 // func neonSin(args *mapArgs)
@@ -11755,28 +12453,28 @@ TEXT ·neonSin(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop508:
+loop588:
 	MOVD $0, R6
 
-block509:
+block589:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done510
+	BGT done590
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip511
+	CBZ R25, skip591
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done512
+	B done592
 
-skip511:
+skip591:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done512:
+done592:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -11931,30 +12629,30 @@ done512:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block509
+	B block589
 
-done510:
+done590:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip513
+	CBZ R25, skip593
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other515
+	BNE other595
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip516
+	CBZ R25, skip596
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done517
+	B done597
 
-skip516:
+skip596:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done517:
+done597:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12108,28 +12806,28 @@ done517:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done514
+	B done594
 
-other515:
+other595:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other518
+	BNE other598
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip519
+	CBZ R25, skip599
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done520
+	B done600
 
-skip519:
+skip599:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done520:
+done600:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12283,29 +12981,26 @@ done520:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done514
+	B done594
 
-other518:
+other598:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip521
+	CBZ R25, skip601
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done522
+	B done602
 
-skip521:
+skip601:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done522:
+done602:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12458,20 +13153,17 @@ done522:
 	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done514:
+done594:
 
-skip513:
+skip593:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop508
+	BNE loop588
 	RET
 
 // func neonCos(args *mapArgs)
@@ -12484,28 +13176,28 @@ TEXT ·neonCos(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop523:
+loop603:
 	MOVD $0, R6
 
-block524:
+block604:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done525
+	BGT done605
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip526
+	CBZ R25, skip606
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done527
+	B done607
 
-skip526:
+skip606:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done527:
+done607:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12660,30 +13352,30 @@ done527:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block524
+	B block604
 
-done525:
+done605:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip528
+	CBZ R25, skip608
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other530
+	BNE other610
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip531
+	CBZ R25, skip611
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done532
+	B done612
 
-skip531:
+skip611:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done532:
+done612:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -12837,28 +13529,28 @@ done532:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done529
+	B done609
 
-other530:
+other610:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other533
+	BNE other613
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip534
+	CBZ R25, skip614
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done535
+	B done615
 
-skip534:
+skip614:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done535:
+done615:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -13012,29 +13704,26 @@ done535:
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done529
+	B done609
 
-other533:
+other613:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip536
+	CBZ R25, skip616
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done537
+	B done617
 
-skip536:
+skip616:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done537:
+done617:
 	FMOVQ 80(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 736(R26), F30
@@ -13187,20 +13876,17 @@ done537:
 	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
 	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done529:
+done609:
 
-skip528:
+skip608:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop523
+	BNE loop603
 	RET
 
 // func neonTanh(args *mapArgs)
@@ -13213,28 +13899,28 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop538:
+loop618:
 	MOVD $0, R6
 
-block539:
+block619:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done540
+	BGT done620
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip541
+	CBZ R25, skip621
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done542
+	B done622
 
-skip541:
+skip621:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done542:
+done622:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13350,30 +14036,30 @@ done542:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block539
+	B block619
 
-done540:
+done620:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip543
+	CBZ R25, skip623
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other545
+	BNE other625
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip546
+	CBZ R25, skip626
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done547
+	B done627
 
-skip546:
+skip626:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done547:
+done627:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13488,28 +14174,28 @@ done547:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done544
+	B done624
 
-other545:
+other625:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other548
+	BNE other628
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip549
+	CBZ R25, skip629
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done550
+	B done630
 
-skip549:
+skip629:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done550:
+done630:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13624,29 +14310,26 @@ done550:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done544
+	B done624
 
-other548:
+other628:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip551
+	CBZ R25, skip631
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done552
+	B done632
 
-skip551:
+skip631:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done552:
+done632:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
@@ -13760,20 +14443,17 @@ done552:
 	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done544:
+done624:
 
-skip543:
+skip623:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop538
+	BNE loop618
 	RET
 
 // func neonSigmoid(args *mapArgs)
@@ -13786,28 +14466,28 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop553:
+loop633:
 	MOVD $0, R6
 
-block554:
+block634:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done555
+	BGT done635
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip556
+	CBZ R25, skip636
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done557
+	B done637
 
-skip556:
+skip636:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done557:
+done637:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -13949,30 +14629,30 @@ done557:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block554
+	B block634
 
-done555:
+done635:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip558
+	CBZ R25, skip638
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other560
+	BNE other640
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip561
+	CBZ R25, skip641
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done562
+	B done642
 
-skip561:
+skip641:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done562:
+done642:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -14113,28 +14793,28 @@ done562:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done559
+	B done639
 
-other560:
+other640:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other563
+	BNE other643
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip564
+	CBZ R25, skip644
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done565
+	B done645
 
-skip564:
+skip644:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done565:
+done645:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -14275,29 +14955,26 @@ done565:
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done559
+	B done639
 
-other563:
+other643:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip566
+	CBZ R25, skip646
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done567
+	B done647
 
-skip566:
+skip646:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done567:
+done647:
 	WORD $0x4ea01c10 // mov v16.16b, v0.16b
 	WORD $0x4ea11c31 // mov v17.16b, v1.16b
 	FMOVQ 976(R26), F30
@@ -14437,20 +15114,1080 @@ done567:
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done559:
+done639:
 
-skip558:
+skip638:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop553
+	BNE loop633
+	RET
+
+// func neonSoftplus(args *mapArgs)
+TEXT ·neonSoftplus(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD grid_first+0(R0), R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop648:
+	MOVD $0, R6
+
+block649:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done650
+	MOVD mapArgs_a+8(R0), R8
+	MUL R3, R8
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip651
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done652
+
+skip651:
+	VLD1R 0(R8), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done652:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f610 // fmax v16.2d, v16.2d, v0.2d
+	WORD $0x4e61f631 // fmax v17.2d, v17.2d, v1.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
+	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
+	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
+	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
+	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
+	FMOVQ 1024(R26), F10
+	FMOVQ 1024(R26), F11
+	FMOVQ 1040(R26), F6
+	FMOVQ 1040(R26), F7
+	FMOVQ 1056(R26), F30
+	FMOVQ 1056(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 512(R26), F30
+	FMOVQ 512(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 528(R26), F30
+	FMOVQ 528(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
+	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
+	WORD $0x4ea01c1e // mov v30.16b, v0.16b
+	WORD $0x4ea11c3f // mov v31.16b, v1.16b
+	WORD $0x4ee4ccde // fmls v30.2d, v6.2d, v4.2d
+	WORD $0x4ee5ccff // fmls v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4ee2ccc0 // fmls v0.2d, v6.2d, v2.2d
+	WORD $0x4ee3cce1 // fmls v1.2d, v7.2d, v3.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block649
+
+done650:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip653
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other655
+	MOVD mapArgs_a+8(R0), R9
+	MUL R3, R9
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R9
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip656
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done657
+
+skip656:
+	VLD1R 0(R9), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done657:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f610 // fmax v16.2d, v16.2d, v0.2d
+	WORD $0x4e61f631 // fmax v17.2d, v17.2d, v1.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
+	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
+	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
+	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
+	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
+	FMOVQ 1024(R26), F10
+	FMOVQ 1024(R26), F11
+	FMOVQ 1040(R26), F6
+	FMOVQ 1040(R26), F7
+	FMOVQ 1056(R26), F30
+	FMOVQ 1056(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 512(R26), F30
+	FMOVQ 512(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 528(R26), F30
+	FMOVQ 528(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
+	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
+	WORD $0x4ea01c1e // mov v30.16b, v0.16b
+	WORD $0x4ea11c3f // mov v31.16b, v1.16b
+	WORD $0x4ee4ccde // fmls v30.2d, v6.2d, v4.2d
+	WORD $0x4ee5ccff // fmls v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4ee2ccc0 // fmls v0.2d, v6.2d, v2.2d
+	WORD $0x4ee3cce1 // fmls v1.2d, v7.2d, v3.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done654
+
+other655:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other658
+	MOVD mapArgs_a+8(R0), R10
+	MUL R3, R10
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip659
+	ADD R6, R10, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done660
+
+skip659:
+	VLD1R 0(R10), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done660:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f610 // fmax v16.2d, v16.2d, v0.2d
+	WORD $0x4e61f631 // fmax v17.2d, v17.2d, v1.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
+	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
+	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
+	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
+	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
+	FMOVQ 1024(R26), F10
+	FMOVQ 1024(R26), F11
+	FMOVQ 1040(R26), F6
+	FMOVQ 1040(R26), F7
+	FMOVQ 1056(R26), F30
+	FMOVQ 1056(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 512(R26), F30
+	FMOVQ 512(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 528(R26), F30
+	FMOVQ 528(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
+	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
+	WORD $0x4ea01c1e // mov v30.16b, v0.16b
+	WORD $0x4ea11c3f // mov v31.16b, v1.16b
+	WORD $0x4ee4ccde // fmls v30.2d, v6.2d, v4.2d
+	WORD $0x4ee5ccff // fmls v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4ee2ccc0 // fmls v0.2d, v6.2d, v2.2d
+	WORD $0x4ee3cce1 // fmls v1.2d, v7.2d, v3.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done654
+
+other658:
+	MOVD mapArgs_a+8(R0), R11
+	MUL R3, R11
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R11
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip661
+	ADD R6, R11, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	B done662
+
+skip661:
+	VLD1R 0(R11), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done662:
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x4e60f610 // fmax v16.2d, v16.2d, v0.2d
+	WORD $0x4e61f631 // fmax v17.2d, v17.2d, v1.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
+	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
+	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
+	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
+	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
+	FMOVQ 1024(R26), F10
+	FMOVQ 1024(R26), F11
+	FMOVQ 1040(R26), F6
+	FMOVQ 1040(R26), F7
+	FMOVQ 1056(R26), F30
+	FMOVQ 1056(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 512(R26), F30
+	FMOVQ 512(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 528(R26), F30
+	FMOVQ 528(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
+	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
+	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
+	WORD $0x4ea01c1e // mov v30.16b, v0.16b
+	WORD $0x4ea11c3f // mov v31.16b, v1.16b
+	WORD $0x4ee4ccde // fmls v30.2d, v6.2d, v4.2d
+	WORD $0x4ee5ccff // fmls v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4ee2ccc0 // fmls v0.2d, v6.2d, v2.2d
+	WORD $0x4ee3cce1 // fmls v1.2d, v7.2d, v3.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	FMOVD F1, 16(R25)
+
+done654:
+
+skip653:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop648
 	RET
 
 // func neonErf(args *mapArgs)
@@ -14463,79 +16200,43 @@ TEXT ·neonErf(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop568:
+loop663:
 	MOVD $0, R6
 
-block569:
+block664:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done570
+	BGT done665
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip571
+	CBZ R25, skip666
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done572
+	B done667
 
-skip571:
+skip666:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done572:
+done667:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
 	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
 	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1024(R26), F2
-	FMOVQ 1024(R26), F3
+	FMOVQ 1120(R26), F2
+	FMOVQ 1120(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
 	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1040(R26), F4
-	FMOVQ 1040(R26), F5
-	FMOVQ 1056(R26), F8
-	FMOVQ 1056(R26), F9
-	FMOVQ 1072(R26), F30
-	FMOVQ 1072(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1088(R26), F30
-	FMOVQ 1088(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1104(R26), F30
-	FMOVQ 1104(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1120(R26), F30
-	FMOVQ 1120(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1136(R26), F30
-	FMOVQ 1136(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1152(R26), F30
-	FMOVQ 1152(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F4
+	FMOVQ 1136(R26), F5
+	FMOVQ 1152(R26), F8
+	FMOVQ 1152(R26), F9
 	FMOVQ 1168(R26), F30
 	FMOVQ 1168(R26), F31
 	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
@@ -14622,6 +16323,42 @@ done572:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1392(R26), F30
 	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1408(R26), F30
+	FMOVQ 1408(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1424(R26), F30
+	FMOVQ 1424(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1440(R26), F30
+	FMOVQ 1440(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1456(R26), F30
+	FMOVQ 1456(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1472(R26), F30
+	FMOVQ 1472(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1488(R26), F30
+	FMOVQ 1488(R26), F31
 	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
 	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
 	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
@@ -14754,81 +16491,45 @@ done572:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block569
+	B block664
 
-done570:
+done665:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip573
+	CBZ R25, skip668
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other575
+	BNE other670
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip576
+	CBZ R25, skip671
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done577
+	B done672
 
-skip576:
+skip671:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done577:
+done672:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
 	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
 	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1024(R26), F2
-	FMOVQ 1024(R26), F3
+	FMOVQ 1120(R26), F2
+	FMOVQ 1120(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
 	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1040(R26), F4
-	FMOVQ 1040(R26), F5
-	FMOVQ 1056(R26), F8
-	FMOVQ 1056(R26), F9
-	FMOVQ 1072(R26), F30
-	FMOVQ 1072(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1088(R26), F30
-	FMOVQ 1088(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1104(R26), F30
-	FMOVQ 1104(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1120(R26), F30
-	FMOVQ 1120(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1136(R26), F30
-	FMOVQ 1136(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1152(R26), F30
-	FMOVQ 1152(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F4
+	FMOVQ 1136(R26), F5
+	FMOVQ 1152(R26), F8
+	FMOVQ 1152(R26), F9
 	FMOVQ 1168(R26), F30
 	FMOVQ 1168(R26), F31
 	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
@@ -14915,6 +16616,42 @@ done577:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1392(R26), F30
 	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1408(R26), F30
+	FMOVQ 1408(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1424(R26), F30
+	FMOVQ 1424(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1440(R26), F30
+	FMOVQ 1440(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1456(R26), F30
+	FMOVQ 1456(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1472(R26), F30
+	FMOVQ 1472(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1488(R26), F30
+	FMOVQ 1488(R26), F31
 	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
 	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
 	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
@@ -15046,79 +16783,43 @@ done577:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done574
+	B done669
 
-other575:
+other670:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other578
+	BNE other673
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip579
+	CBZ R25, skip674
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done580
+	B done675
 
-skip579:
+skip674:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done580:
+done675:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
 	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
 	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1024(R26), F2
-	FMOVQ 1024(R26), F3
+	FMOVQ 1120(R26), F2
+	FMOVQ 1120(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
 	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1040(R26), F4
-	FMOVQ 1040(R26), F5
-	FMOVQ 1056(R26), F8
-	FMOVQ 1056(R26), F9
-	FMOVQ 1072(R26), F30
-	FMOVQ 1072(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1088(R26), F30
-	FMOVQ 1088(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1104(R26), F30
-	FMOVQ 1104(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1120(R26), F30
-	FMOVQ 1120(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1136(R26), F30
-	FMOVQ 1136(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1152(R26), F30
-	FMOVQ 1152(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F4
+	FMOVQ 1136(R26), F5
+	FMOVQ 1152(R26), F8
+	FMOVQ 1152(R26), F9
 	FMOVQ 1168(R26), F30
 	FMOVQ 1168(R26), F31
 	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
@@ -15205,6 +16906,42 @@ done580:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1392(R26), F30
 	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1408(R26), F30
+	FMOVQ 1408(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1424(R26), F30
+	FMOVQ 1424(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1440(R26), F30
+	FMOVQ 1440(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1456(R26), F30
+	FMOVQ 1456(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1472(R26), F30
+	FMOVQ 1472(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1488(R26), F30
+	FMOVQ 1488(R26), F31
 	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
 	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
 	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
@@ -15336,80 +17073,41 @@ done580:
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done574
+	B done669
 
-other578:
+other673:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip581
+	CBZ R25, skip676
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done582
+	B done677
 
-skip581:
+skip676:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done582:
+done677:
 	FMOVQ 976(R26), F30
 	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
 	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
 	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1024(R26), F2
-	FMOVQ 1024(R26), F3
+	FMOVQ 1120(R26), F2
+	FMOVQ 1120(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
 	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1040(R26), F4
-	FMOVQ 1040(R26), F5
-	FMOVQ 1056(R26), F8
-	FMOVQ 1056(R26), F9
-	FMOVQ 1072(R26), F30
-	FMOVQ 1072(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1088(R26), F30
-	FMOVQ 1088(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1104(R26), F30
-	FMOVQ 1104(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1120(R26), F30
-	FMOVQ 1120(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1136(R26), F30
-	FMOVQ 1136(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1152(R26), F30
-	FMOVQ 1152(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1136(R26), F4
+	FMOVQ 1136(R26), F5
+	FMOVQ 1152(R26), F8
+	FMOVQ 1152(R26), F9
 	FMOVQ 1168(R26), F30
 	FMOVQ 1168(R26), F31
 	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
@@ -15496,6 +17194,42 @@ done582:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1392(R26), F30
 	FMOVQ 1392(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1408(R26), F30
+	FMOVQ 1408(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1424(R26), F30
+	FMOVQ 1424(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1440(R26), F30
+	FMOVQ 1440(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1456(R26), F30
+	FMOVQ 1456(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 1472(R26), F30
+	FMOVQ 1472(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1488(R26), F30
+	FMOVQ 1488(R26), F31
 	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
 	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
 	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
@@ -15626,20 +17360,17 @@ done582:
 	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
 	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done574:
+done669:
 
-skip573:
+skip668:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop568
+	BNE loop663
 	RET
 
 // func neonPow(args *mapArgs)
@@ -15652,43 +17383,43 @@ TEXT ·neonPow(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop583:
+loop678:
 	MOVD $0, R6
 
-block584:
+block679:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done585
+	BGT done680
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip586
+	CBZ R25, skip681
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done587
+	B done682
 
-skip586:
+skip681:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done587:
+done682:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip588
+	CBZ R25, skip683
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done589
+	B done684
 
-skip588:
+skip683:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done589:
+done684:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -15760,8 +17491,8 @@ done589:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1408(R26), F12
-	FMOVQ 1408(R26), F13
+	FMOVQ 1104(R26), F12
+	FMOVQ 1104(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -15889,7 +17620,7 @@ done589:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1424(R26), F30
+	FMOVQ 1504(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -16023,8 +17754,8 @@ done589:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1440(R26), F6
-	FMOVQ 1440(R26), F7
+	FMOVQ 1520(R26), F6
+	FMOVQ 1520(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -16066,46 +17797,46 @@ done589:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block584
+	B block679
 
-done585:
+done680:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip590
+	CBZ R25, skip685
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other592
+	BNE other687
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip593
+	CBZ R25, skip688
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done594
+	B done689
 
-skip593:
+skip688:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done594:
+done689:
 	MOVD mapArgs_b+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip595
+	CBZ R25, skip690
 	ADD R6, R11, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done596
+	B done691
 
-skip595:
+skip690:
 	VLD1R 0(R11), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done596:
+done691:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -16177,8 +17908,8 @@ done596:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1408(R26), F12
-	FMOVQ 1408(R26), F13
+	FMOVQ 1104(R26), F12
+	FMOVQ 1104(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -16306,7 +18037,7 @@ done596:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1424(R26), F30
+	FMOVQ 1504(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -16440,8 +18171,8 @@ done596:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1440(R26), F6
-	FMOVQ 1440(R26), F7
+	FMOVQ 1520(R26), F6
+	FMOVQ 1520(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -16482,44 +18213,44 @@ done596:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done591
+	B done686
 
-other592:
+other687:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other597
+	BNE other692
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip598
+	CBZ R25, skip693
 	ADD R6, R12, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done599
+	B done694
 
-skip598:
+skip693:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done599:
+done694:
 	MOVD mapArgs_b+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip600
+	CBZ R25, skip695
 	ADD R6, R13, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done601
+	B done696
 
-skip600:
+skip695:
 	VLD1R 0(R13), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done601:
+done696:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -16591,8 +18322,8 @@ done601:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1408(R26), F12
-	FMOVQ 1408(R26), F13
+	FMOVQ 1104(R26), F12
+	FMOVQ 1104(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -16720,7 +18451,7 @@ done601:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1424(R26), F30
+	FMOVQ 1504(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -16854,8 +18585,8 @@ done601:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1440(R26), F6
-	FMOVQ 1440(R26), F7
+	FMOVQ 1520(R26), F6
+	FMOVQ 1520(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -16896,49 +18627,43 @@ done601:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done591
+	B done686
 
-other597:
+other692:
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip602
+	CBZ R25, skip697
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done603
+	B done698
 
-skip602:
+skip697:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done603:
+done698:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip604
+	CBZ R25, skip699
 	ADD R6, R15, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done605
+	B done700
 
-skip604:
+skip699:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done605:
+done700:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -17010,8 +18735,8 @@ done605:
 	WORD $0x4e7ecca7 // fmla v7.2d, v5.2d, v30.2d
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 1408(R26), F12
-	FMOVQ 1408(R26), F13
+	FMOVQ 1104(R26), F12
+	FMOVQ 1104(R26), F13
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
 	FMOVQ 528(R26), F30
@@ -17139,7 +18864,7 @@ done605:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1f06 // and v6.16b, v24.16b, v30.16b
 	WORD $0x4e3e1f27 // and v7.16b, v25.16b, v30.16b
-	FMOVQ 1424(R26), F30
+	FMOVQ 1504(R26), F30
 	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
 	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
 	WORD $0x6efc1c58 // bif v24.16b, v2.16b, v28.16b
@@ -17273,8 +18998,8 @@ done605:
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
 	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 1440(R26), F6
-	FMOVQ 1440(R26), F7
+	FMOVQ 1520(R26), F6
+	FMOVQ 1520(R26), F7
 	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	WORD $0x4e66d444 // fadd v4.2d, v2.2d, v6.2d
@@ -17314,20 +19039,17 @@ done605:
 	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done591:
+done686:
 
-skip590:
+skip685:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop583
+	BNE loop678
 	RET
 
 // func neonDiv(args *mapArgs)
@@ -17339,19 +19061,19 @@ TEXT ·neonDiv(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop606:
+loop701:
 	MOVD $0, R6
 
-block607:
+block702:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done608
+	BGT done703
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip609
+	CBZ R25, skip704
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -17360,9 +19082,9 @@ block607:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done610
+	B done705
 
-skip609:
+skip704:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -17372,13 +19094,13 @@ skip609:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done610:
+done705:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip611
+	CBZ R25, skip706
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -17387,9 +19109,9 @@ done610:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done612
+	B done707
 
-skip611:
+skip706:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -17399,7 +19121,7 @@ skip611:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done612:
+done707:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -17417,50 +19139,50 @@ done612:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block607
+	B block702
 
-done608:
+done703:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done614
+	BGT done709
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip615
+	CBZ R25, skip710
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done616
+	B done711
 
-skip615:
+skip710:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done616:
+done711:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip617
+	CBZ R25, skip712
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done618
+	B done713
 
-skip617:
+skip712:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done618:
+done713:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -17471,190 +19193,181 @@ done618:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done614:
+done709:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done620
+	BGT done715
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip621
+	CBZ R25, skip716
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done622
+	B done717
 
-skip621:
+skip716:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done622:
+done717:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip623
+	CBZ R25, skip718
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done624
+	B done719
 
-skip623:
+skip718:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done624:
+done719:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done620:
+done715:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip625
+	CBZ R25, skip720
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other627
+	BNE other722
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip628
+	CBZ R25, skip723
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done629
+	B done724
 
-skip628:
+skip723:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done629:
+done724:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip630
+	CBZ R25, skip725
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done631
+	B done726
 
-skip630:
+skip725:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done631:
+done726:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done626
+	B done721
 
-other627:
+other722:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other632
+	BNE other727
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip633
+	CBZ R25, skip728
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done634
+	B done729
 
-skip633:
+skip728:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done634:
+done729:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip635
+	CBZ R25, skip730
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done636
+	B done731
 
-skip635:
+skip730:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done636:
+done731:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done626
+	B done721
 
-other632:
+other727:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip637
+	CBZ R25, skip732
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done638
+	B done733
 
-skip637:
+skip732:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done638:
+done733:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip639
+	CBZ R25, skip734
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done640
+	B done735
 
-skip639:
+skip734:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done640:
+done735:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done626:
+done721:
 
-skip625:
+skip720:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop606
+	BNE loop701
 	RET
 
 // func neonMaximum(args *mapArgs)
@@ -17666,19 +19379,19 @@ TEXT ·neonMaximum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop641:
+loop736:
 	MOVD $0, R6
 
-block642:
+block737:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done643
+	BGT done738
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip644
+	CBZ R25, skip739
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -17687,9 +19400,9 @@ block642:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done645
+	B done740
 
-skip644:
+skip739:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -17699,13 +19412,13 @@ skip644:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done645:
+done740:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip646
+	CBZ R25, skip741
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -17714,9 +19427,9 @@ done645:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done647
+	B done742
 
-skip646:
+skip741:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -17726,7 +19439,7 @@ skip646:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done647:
+done742:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17760,50 +19473,50 @@ done647:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block642
+	B block737
 
-done643:
+done738:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done649
+	BGT done744
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip650
+	CBZ R25, skip745
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done651
+	B done746
 
-skip650:
+skip745:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done651:
+done746:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip652
+	CBZ R25, skip747
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done653
+	B done748
 
-skip652:
+skip747:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done653:
+done748:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17822,40 +19535,40 @@ done653:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done649:
+done744:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done655
+	BGT done750
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip656
+	CBZ R25, skip751
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done657
+	B done752
 
-skip656:
+skip751:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done657:
+done752:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip658
+	CBZ R25, skip753
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done659
+	B done754
 
-skip658:
+skip753:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done659:
+done754:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17866,44 +19579,44 @@ done659:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done655:
+done750:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip660
+	CBZ R25, skip755
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other662
+	BNE other757
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip663
+	CBZ R25, skip758
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done664
+	B done759
 
-skip663:
+skip758:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done664:
+done759:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip665
+	CBZ R25, skip760
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done666
+	B done761
 
-skip665:
+skip760:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done666:
+done761:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17912,44 +19625,44 @@ done666:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done661
+	B done756
 
-other662:
+other757:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other667
+	BNE other762
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip668
+	CBZ R25, skip763
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done669
+	B done764
 
-skip668:
+skip763:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done669:
+done764:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip670
+	CBZ R25, skip765
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done671
+	B done766
 
-skip670:
+skip765:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done671:
+done766:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -17958,49 +19671,43 @@ done671:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done661
+	B done756
 
-other667:
+other762:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip672
+	CBZ R25, skip767
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done673
+	B done768
 
-skip672:
+skip767:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done673:
+done768:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip674
+	CBZ R25, skip769
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done675
+	B done770
 
-skip674:
+skip769:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done675:
+done770:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -18008,20 +19715,17 @@ done675:
 	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done661:
+done756:
 
-skip660:
+skip755:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop641
+	BNE loop736
 	RET
 
 // func neonMinimum(args *mapArgs)
@@ -18033,19 +19737,19 @@ TEXT ·neonMinimum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop676:
+loop771:
 	MOVD $0, R6
 
-block677:
+block772:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done678
+	BGT done773
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip679
+	CBZ R25, skip774
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18054,9 +19758,9 @@ block677:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done680
+	B done775
 
-skip679:
+skip774:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18066,13 +19770,13 @@ skip679:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done680:
+done775:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip681
+	CBZ R25, skip776
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18081,9 +19785,9 @@ done680:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done682
+	B done777
 
-skip681:
+skip776:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18093,7 +19797,7 @@ skip681:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done682:
+done777:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -18127,50 +19831,50 @@ done682:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block677
+	B block772
 
-done678:
+done773:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done684
+	BGT done779
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip685
+	CBZ R25, skip780
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done686
+	B done781
 
-skip685:
+skip780:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done686:
+done781:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip687
+	CBZ R25, skip782
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done688
+	B done783
 
-skip687:
+skip782:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done688:
+done783:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -18189,40 +19893,40 @@ done688:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done684:
+done779:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done690
+	BGT done785
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip691
+	CBZ R25, skip786
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done692
+	B done787
 
-skip691:
+skip786:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done692:
+done787:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip693
+	CBZ R25, skip788
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done694
+	B done789
 
-skip693:
+skip788:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done694:
+done789:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -18233,44 +19937,44 @@ done694:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done690:
+done785:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip695
+	CBZ R25, skip790
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other697
+	BNE other792
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip698
+	CBZ R25, skip793
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done699
+	B done794
 
-skip698:
+skip793:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done699:
+done794:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip700
+	CBZ R25, skip795
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done701
+	B done796
 
-skip700:
+skip795:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done701:
+done796:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -18279,44 +19983,44 @@ done701:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done696
+	B done791
 
-other697:
+other792:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other702
+	BNE other797
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip703
+	CBZ R25, skip798
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done704
+	B done799
 
-skip703:
+skip798:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done704:
+done799:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip705
+	CBZ R25, skip800
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done706
+	B done801
 
-skip705:
+skip800:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done706:
+done801:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -18325,49 +20029,43 @@ done706:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done696
+	B done791
 
-other702:
+other797:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip707
+	CBZ R25, skip802
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done708
+	B done803
 
-skip707:
+skip802:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done708:
+done803:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip709
+	CBZ R25, skip804
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done710
+	B done805
 
-skip709:
+skip804:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done710:
+done805:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -18375,20 +20073,17 @@ done710:
 	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done696:
+done791:
 
-skip695:
+skip790:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop676
+	BNE loop771
 	RET
 
 // func neonLess(args *mapArgs)
@@ -18401,19 +20096,19 @@ TEXT ·neonLess(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop711:
+loop806:
 	MOVD $0, R6
 
-block712:
+block807:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done713
+	BGT done808
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip714
+	CBZ R25, skip809
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18422,9 +20117,9 @@ block712:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done715
+	B done810
 
-skip714:
+skip809:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18434,13 +20129,13 @@ skip714:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done715:
+done810:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip716
+	CBZ R25, skip811
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18449,9 +20144,9 @@ done715:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done717
+	B done812
 
-skip716:
+skip811:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18461,7 +20156,7 @@ skip716:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done717:
+done812:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -18507,50 +20202,50 @@ done717:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block712
+	B block807
 
-done713:
+done808:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done719
+	BGT done814
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip720
+	CBZ R25, skip815
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done721
+	B done816
 
-skip720:
+skip815:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done721:
+done816:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip722
+	CBZ R25, skip817
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done723
+	B done818
 
-skip722:
+skip817:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done723:
+done818:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -18575,40 +20270,40 @@ done723:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done719:
+done814:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done725
+	BGT done820
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip726
+	CBZ R25, skip821
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done727
+	B done822
 
-skip726:
+skip821:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done727:
+done822:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip728
+	CBZ R25, skip823
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done729
+	B done824
 
-skip728:
+skip823:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done729:
+done824:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -18622,44 +20317,44 @@ done729:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done725:
+done820:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip730
+	CBZ R25, skip825
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other732
+	BNE other827
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip733
+	CBZ R25, skip828
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done734
+	B done829
 
-skip733:
+skip828:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done734:
+done829:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip735
+	CBZ R25, skip830
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done736
+	B done831
 
-skip735:
+skip830:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done736:
+done831:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -18671,44 +20366,44 @@ done736:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done731
+	B done826
 
-other732:
+other827:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other737
+	BNE other832
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip738
+	CBZ R25, skip833
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done739
+	B done834
 
-skip738:
+skip833:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done739:
+done834:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip740
+	CBZ R25, skip835
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done741
+	B done836
 
-skip740:
+skip835:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done741:
+done836:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -18720,49 +20415,43 @@ done741:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done731
+	B done826
 
-other737:
+other832:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip742
+	CBZ R25, skip837
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done743
+	B done838
 
-skip742:
+skip837:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done743:
+done838:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip744
+	CBZ R25, skip839
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done745
+	B done840
 
-skip744:
+skip839:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done745:
+done840:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -18773,20 +20462,17 @@ done745:
 	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done731:
+done826:
 
-skip730:
+skip825:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop711
+	BNE loop806
 	RET
 
 // func neonLessEq(args *mapArgs)
@@ -18799,19 +20485,19 @@ TEXT ·neonLessEq(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop746:
+loop841:
 	MOVD $0, R6
 
-block747:
+block842:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done748
+	BGT done843
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip749
+	CBZ R25, skip844
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -18820,9 +20506,9 @@ block747:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done750
+	B done845
 
-skip749:
+skip844:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -18832,13 +20518,13 @@ skip749:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done750:
+done845:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip751
+	CBZ R25, skip846
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -18847,9 +20533,9 @@ done750:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done752
+	B done847
 
-skip751:
+skip846:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -18859,7 +20545,7 @@ skip751:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done752:
+done847:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -18905,50 +20591,50 @@ done752:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block747
+	B block842
 
-done748:
+done843:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done754
+	BGT done849
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip755
+	CBZ R25, skip850
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done756
+	B done851
 
-skip755:
+skip850:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done756:
+done851:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip757
+	CBZ R25, skip852
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done758
+	B done853
 
-skip757:
+skip852:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done758:
+done853:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -18973,40 +20659,40 @@ done758:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done754:
+done849:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done760
+	BGT done855
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip761
+	CBZ R25, skip856
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done762
+	B done857
 
-skip761:
+skip856:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done762:
+done857:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip763
+	CBZ R25, skip858
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done764
+	B done859
 
-skip763:
+skip858:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done764:
+done859:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -19020,44 +20706,44 @@ done764:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done760:
+done855:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip765
+	CBZ R25, skip860
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other767
+	BNE other862
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip768
+	CBZ R25, skip863
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done769
+	B done864
 
-skip768:
+skip863:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done769:
+done864:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip770
+	CBZ R25, skip865
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done771
+	B done866
 
-skip770:
+skip865:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done771:
+done866:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -19069,44 +20755,44 @@ done771:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done766
+	B done861
 
-other767:
+other862:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other772
+	BNE other867
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip773
+	CBZ R25, skip868
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done774
+	B done869
 
-skip773:
+skip868:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done774:
+done869:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip775
+	CBZ R25, skip870
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done776
+	B done871
 
-skip775:
+skip870:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done776:
+done871:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -19118,49 +20804,43 @@ done776:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done766
+	B done861
 
-other772:
+other867:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip777
+	CBZ R25, skip872
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done778
+	B done873
 
-skip777:
+skip872:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done778:
+done873:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip779
+	CBZ R25, skip874
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done780
+	B done875
 
-skip779:
+skip874:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done780:
+done875:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -19171,20 +20851,17 @@ done780:
 	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done766:
+done861:
 
-skip765:
+skip860:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop746
+	BNE loop841
 	RET
 
 // func neonEqual(args *mapArgs)
@@ -19197,19 +20874,19 @@ TEXT ·neonEqual(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop781:
+loop876:
 	MOVD $0, R6
 
-block782:
+block877:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done783
+	BGT done878
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip784
+	CBZ R25, skip879
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -19218,9 +20895,9 @@ block782:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done785
+	B done880
 
-skip784:
+skip879:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -19230,13 +20907,13 @@ skip784:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done785:
+done880:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip786
+	CBZ R25, skip881
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -19245,9 +20922,9 @@ done785:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done787
+	B done882
 
-skip786:
+skip881:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -19257,7 +20934,7 @@ skip786:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done787:
+done882:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -19303,50 +20980,50 @@ done787:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block782
+	B block877
 
-done783:
+done878:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done789
+	BGT done884
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip790
+	CBZ R25, skip885
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done791
+	B done886
 
-skip790:
+skip885:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done791:
+done886:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip792
+	CBZ R25, skip887
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done793
+	B done888
 
-skip792:
+skip887:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done793:
+done888:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -19371,40 +21048,40 @@ done793:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done789:
+done884:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done795
+	BGT done890
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip796
+	CBZ R25, skip891
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done797
+	B done892
 
-skip796:
+skip891:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done797:
+done892:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip798
+	CBZ R25, skip893
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done799
+	B done894
 
-skip798:
+skip893:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done799:
+done894:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -19418,44 +21095,44 @@ done799:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done795:
+done890:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip800
+	CBZ R25, skip895
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other802
+	BNE other897
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip803
+	CBZ R25, skip898
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done804
+	B done899
 
-skip803:
+skip898:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done804:
+done899:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip805
+	CBZ R25, skip900
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done806
+	B done901
 
-skip805:
+skip900:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done806:
+done901:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -19467,44 +21144,44 @@ done806:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done801
+	B done896
 
-other802:
+other897:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other807
+	BNE other902
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip808
+	CBZ R25, skip903
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done809
+	B done904
 
-skip808:
+skip903:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done809:
+done904:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip810
+	CBZ R25, skip905
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done811
+	B done906
 
-skip810:
+skip905:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done811:
+done906:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -19516,49 +21193,43 @@ done811:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done801
+	B done896
 
-other807:
+other902:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip812
+	CBZ R25, skip907
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done813
+	B done908
 
-skip812:
+skip907:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done813:
+done908:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip814
+	CBZ R25, skip909
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done815
+	B done910
 
-skip814:
+skip909:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done815:
+done910:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -19569,20 +21240,17 @@ done815:
 	WORD $0x6e701fc0 // bsl v0.16b, v30.16b, v16.16b
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done801:
+done896:
 
-skip800:
+skip895:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop781
+	BNE loop876
 	RET
 
 // func neonMask(args *mapArgs)
@@ -19594,19 +21262,19 @@ TEXT ·neonMask(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop816:
+loop911:
 	MOVD $0, R6
 
-block817:
+block912:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done818
+	BGT done913
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip819
+	CBZ R25, skip914
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -19615,9 +21283,9 @@ block817:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done820
+	B done915
 
-skip819:
+skip914:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -19627,13 +21295,13 @@ skip819:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done820:
+done915:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip821
+	CBZ R25, skip916
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -19642,9 +21310,9 @@ done820:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done822
+	B done917
 
-skip821:
+skip916:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -19654,7 +21322,7 @@ skip821:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done822:
+done917:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19688,50 +21356,50 @@ done822:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block817
+	B block912
 
-done818:
+done913:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done824
+	BGT done919
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip825
+	CBZ R25, skip920
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done826
+	B done921
 
-skip825:
+skip920:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done826:
+done921:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip827
+	CBZ R25, skip922
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done828
+	B done923
 
-skip827:
+skip922:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done828:
+done923:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19750,40 +21418,40 @@ done828:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done824:
+done919:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done830
+	BGT done925
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip831
+	CBZ R25, skip926
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done832
+	B done927
 
-skip831:
+skip926:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done832:
+done927:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip833
+	CBZ R25, skip928
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done834
+	B done929
 
-skip833:
+skip928:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done834:
+done929:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19794,44 +21462,44 @@ done834:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done830:
+done925:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip835
+	CBZ R25, skip930
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other837
+	BNE other932
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip838
+	CBZ R25, skip933
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done839
+	B done934
 
-skip838:
+skip933:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done839:
+done934:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip840
+	CBZ R25, skip935
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done841
+	B done936
 
-skip840:
+skip935:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done841:
+done936:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19840,44 +21508,44 @@ done841:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done836
+	B done931
 
-other837:
+other932:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other842
+	BNE other937
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip843
+	CBZ R25, skip938
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done844
+	B done939
 
-skip843:
+skip938:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done844:
+done939:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip845
+	CBZ R25, skip940
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done846
+	B done941
 
-skip845:
+skip940:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done846:
+done941:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19886,49 +21554,43 @@ done846:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done836
+	B done931
 
-other842:
+other937:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip847
+	CBZ R25, skip942
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done848
+	B done943
 
-skip847:
+skip942:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done848:
+done943:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip849
+	CBZ R25, skip944
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done850
+	B done945
 
-skip849:
+skip944:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done850:
+done945:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -19936,20 +21598,17 @@ done850:
 	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done836:
+done931:
 
-skip835:
+skip930:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop816
+	BNE loop911
 	RET
 
 // func neonSelect(args *mapArgs)
@@ -19961,19 +21620,19 @@ TEXT ·neonSelect(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop851:
+loop946:
 	MOVD $0, R6
 
-block852:
+block947:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done853
+	BGT done948
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip854
+	CBZ R25, skip949
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -19982,9 +21641,9 @@ block852:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done855
+	B done950
 
-skip854:
+skip949:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -19994,13 +21653,13 @@ skip854:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done855:
+done950:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip856
+	CBZ R25, skip951
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -20009,9 +21668,9 @@ done855:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done857
+	B done952
 
-skip856:
+skip951:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -20021,7 +21680,7 @@ skip856:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done857:
+done952:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -20055,50 +21714,50 @@ done857:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block852
+	B block947
 
-done853:
+done948:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done859
+	BGT done954
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip860
+	CBZ R25, skip955
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done861
+	B done956
 
-skip860:
+skip955:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done861:
+done956:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip862
+	CBZ R25, skip957
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done863
+	B done958
 
-skip862:
+skip957:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done863:
+done958:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -20117,40 +21776,40 @@ done863:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done859:
+done954:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done865
+	BGT done960
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip866
+	CBZ R25, skip961
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done867
+	B done962
 
-skip866:
+skip961:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done867:
+done962:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip868
+	CBZ R25, skip963
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done869
+	B done964
 
-skip868:
+skip963:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done869:
+done964:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -20161,44 +21820,44 @@ done869:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done865:
+done960:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip870
+	CBZ R25, skip965
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other872
+	BNE other967
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip873
+	CBZ R25, skip968
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done874
+	B done969
 
-skip873:
+skip968:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done874:
+done969:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip875
+	CBZ R25, skip970
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done876
+	B done971
 
-skip875:
+skip970:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done876:
+done971:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -20207,44 +21866,44 @@ done876:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done871
+	B done966
 
-other872:
+other967:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other877
+	BNE other972
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip878
+	CBZ R25, skip973
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done879
+	B done974
 
-skip878:
+skip973:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done879:
+done974:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip880
+	CBZ R25, skip975
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done881
+	B done976
 
-skip880:
+skip975:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done881:
+done976:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -20253,49 +21912,43 @@ done881:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done871
+	B done966
 
-other877:
+other972:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip882
+	CBZ R25, skip977
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done883
+	B done978
 
-skip882:
+skip977:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done883:
+done978:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip884
+	CBZ R25, skip979
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done885
+	B done980
 
-skip884:
+skip979:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done885:
+done980:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -20303,20 +21956,17 @@ done885:
 	WORD $0x6efc1e00 // bif v0.16b, v16.16b, v28.16b
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done871:
+done966:
 
-skip870:
+skip965:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop851
+	BNE loop946
 	RET
 
 // func neonDiscard(args *mapArgs)
@@ -20328,19 +21978,19 @@ TEXT ·neonDiscard(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop886:
+loop981:
 	MOVD $0, R6
 
-block887:
+block982:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done888
+	BGT done983
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip889
+	CBZ R25, skip984
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -20349,9 +21999,9 @@ block887:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done890
+	B done985
 
-skip889:
+skip984:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -20361,13 +22011,13 @@ skip889:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done890:
+done985:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip891
+	CBZ R25, skip986
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -20376,9 +22026,9 @@ done890:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done892
+	B done987
 
-skip891:
+skip986:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -20388,7 +22038,7 @@ skip891:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done892:
+done987:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -20454,50 +22104,50 @@ done892:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block887
+	B block982
 
-done888:
+done983:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done894
+	BGT done989
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip895
+	CBZ R25, skip990
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done896
+	B done991
 
-skip895:
+skip990:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done896:
+done991:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip897
+	CBZ R25, skip992
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done898
+	B done993
 
-skip897:
+skip992:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done898:
+done993:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -20532,40 +22182,40 @@ done898:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done894:
+done989:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done900
+	BGT done995
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip901
+	CBZ R25, skip996
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done902
+	B done997
 
-skip901:
+skip996:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done902:
+done997:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip903
+	CBZ R25, skip998
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done904
+	B done999
 
-skip903:
+skip998:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done904:
+done999:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -20584,44 +22234,44 @@ done904:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done900:
+done995:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip905
+	CBZ R25, skip1000
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other907
+	BNE other1002
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip908
+	CBZ R25, skip1003
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done909
+	B done1004
 
-skip908:
+skip1003:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done909:
+done1004:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip910
+	CBZ R25, skip1005
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done911
+	B done1006
 
-skip910:
+skip1005:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done911:
+done1006:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -20638,44 +22288,44 @@ done911:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done906
+	B done1001
 
-other907:
+other1002:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other912
+	BNE other1007
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip913
+	CBZ R25, skip1008
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done914
+	B done1009
 
-skip913:
+skip1008:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done914:
+done1009:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip915
+	CBZ R25, skip1010
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done916
+	B done1011
 
-skip915:
+skip1010:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done916:
+done1011:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -20692,49 +22342,43 @@ done916:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done906
+	B done1001
 
-other912:
+other1007:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip917
+	CBZ R25, skip1012
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done918
+	B done1013
 
-skip917:
+skip1012:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done918:
+done1013:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip919
+	CBZ R25, skip1014
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	FMOVD 0(R25), F8
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F8
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F9
-	B done920
+	B done1015
 
-skip919:
+skip1014:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done920:
+done1015:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -20750,20 +22394,17 @@ done920:
 	WORD $0x6ebc1e40 // bit v0.16b, v18.16b, v28.16b
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done906:
+done1001:
 
-skip905:
+skip1000:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop886
+	BNE loop981
 	RET
 
 // func neonCombine(args *combineArgs)
@@ -20775,13 +22416,13 @@ TEXT ·neonCombine(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop921:
+loop1016:
 	MOVD $0, R6
 
-block922:
+block1017:
 	ADD $(256), R6, R7
 	CMP R4, R7
-	BGT done923
+	BGT done1018
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -20801,27 +22442,27 @@ block922:
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
-loop924:
+loop1019:
 	MOVD combineTerm_a+8(R8), R10
 	MUL R3, R10
 	MOVD combineTerm_a+0(R8), R25
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
-	CBZ R25, skip925
+	CBZ R25, skip1020
 	MOVD combineTerm_c+8(R8), R11
 	MUL R3, R11
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip926
+	CBZ R25, skip1021
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip927
+	CBZ R25, skip1022
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip928
+	CBZ R25, skip1023
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -20902,9 +22543,9 @@ loop924:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done929
+	B done1024
 
-skip928:
+skip1023:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -20972,10 +22613,10 @@ skip928:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done929:
-	B done930
+done1024:
+	B done1025
 
-skip927:
+skip1022:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R11, R25
@@ -21025,20 +22666,20 @@ skip927:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done930:
-	B done931
+done1025:
+	B done1026
 
-skip926:
+skip1021:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip932
+	CBZ R25, skip1027
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip933
+	CBZ R25, skip1028
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -21103,9 +22744,9 @@ skip926:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done934
+	B done1029
 
-skip933:
+skip1028:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -21157,10 +22798,10 @@ skip933:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done934:
-	B done935
+done1029:
+	B done1030
 
-skip932:
+skip1027:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -21194,12 +22835,12 @@ skip932:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done935:
+done1030:
 
-done931:
-	B done936
+done1026:
+	B done1031
 
-skip925:
+skip1020:
 	VLD1R 0(R10), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R8), R11
@@ -21207,15 +22848,15 @@ skip925:
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip937
+	CBZ R25, skip1032
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip938
+	CBZ R25, skip1033
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip939
+	CBZ R25, skip1034
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21280,9 +22921,9 @@ skip925:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done940
+	B done1035
 
-skip939:
+skip1034:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21334,10 +22975,10 @@ skip939:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done940:
-	B done941
+done1035:
+	B done1036
 
-skip938:
+skip1033:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -21371,20 +23012,20 @@ skip938:
 	WORD $0x4e7ece4e // fmla v14.2d, v18.2d, v30.2d
 	WORD $0x4e7fce6f // fmla v15.2d, v19.2d, v31.2d
 
-done941:
-	B done942
+done1036:
+	B done1037
 
-skip937:
+skip1032:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip943
+	CBZ R25, skip1038
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip944
+	CBZ R25, skip1039
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21433,9 +23074,9 @@ skip937:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done945
+	B done1040
 
-skip944:
+skip1039:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21471,10 +23112,10 @@ skip944:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done945:
-	B done946
+done1040:
+	B done1041
 
-skip943:
+skip1038:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -21492,14 +23133,14 @@ skip943:
 	WORD $0x4e76ce4e // fmla v14.2d, v18.2d, v22.2d
 	WORD $0x4e77ce6f // fmla v15.2d, v19.2d, v23.2d
 
-done946:
+done1041:
 
-done942:
+done1037:
 
-done936:
+done1031:
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
-	BNE loop924
+	BNE loop1019
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -21517,12 +23158,12 @@ done936:
 	ADD R6, R2, R25
 	FSTPQ (F14, F15), 224(R25)
 	ADD $256, R6
-	B block922
+	B block1017
 
-done923:
+done1018:
 	ADD $(128), R6, R8
 	CMP R4, R8
-	BGT done948
+	BGT done1043
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -21534,27 +23175,27 @@ done923:
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop949:
+loop1044:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip950
+	CBZ R25, skip1045
 	MOVD combineTerm_c+8(R9), R12
 	MUL R3, R12
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip951
+	CBZ R25, skip1046
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip952
+	CBZ R25, skip1047
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip953
+	CBZ R25, skip1048
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -21595,9 +23236,9 @@ loop949:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done954
+	B done1049
 
-skip953:
+skip1048:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -21633,10 +23274,10 @@ skip953:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done954:
-	B done955
+done1049:
+	B done1050
 
-skip952:
+skip1047:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -21662,20 +23303,20 @@ skip952:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done955:
-	B done956
+done1050:
+	B done1051
 
-skip951:
+skip1046:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip957
+	CBZ R25, skip1052
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip958
+	CBZ R25, skip1053
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -21708,9 +23349,9 @@ skip951:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done959
+	B done1054
 
-skip958:
+skip1053:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -21738,10 +23379,10 @@ skip958:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done959:
-	B done960
+done1054:
+	B done1055
 
-skip957:
+skip1052:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -21759,12 +23400,12 @@ skip957:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done960:
+done1055:
 
-done956:
-	B done961
+done1051:
+	B done1056
 
-skip950:
+skip1045:
 	VLD1R 0(R11), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R9), R12
@@ -21772,15 +23413,15 @@ skip950:
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip962
+	CBZ R25, skip1057
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip963
+	CBZ R25, skip1058
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip964
+	CBZ R25, skip1059
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21813,9 +23454,9 @@ skip950:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done965
+	B done1060
 
-skip964:
+skip1059:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21843,10 +23484,10 @@ skip964:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done965:
-	B done966
+done1060:
+	B done1061
 
-skip963:
+skip1058:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -21864,20 +23505,20 @@ skip963:
 	WORD $0x4e7ece46 // fmla v6.2d, v18.2d, v30.2d
 	WORD $0x4e7fce67 // fmla v7.2d, v19.2d, v31.2d
 
-done966:
-	B done967
+done1061:
+	B done1062
 
-skip962:
+skip1057:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip968
+	CBZ R25, skip1063
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip969
+	CBZ R25, skip1064
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -21902,9 +23543,9 @@ skip962:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done970
+	B done1065
 
-skip969:
+skip1064:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -21924,10 +23565,10 @@ skip969:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done970:
-	B done971
+done1065:
+	B done1066
 
-skip968:
+skip1063:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -21937,14 +23578,14 @@ skip968:
 	WORD $0x4e76ce46 // fmla v6.2d, v18.2d, v22.2d
 	WORD $0x4e77ce67 // fmla v7.2d, v19.2d, v23.2d
 
-done971:
+done1066:
 
-done967:
+done1062:
 
-done961:
+done1056:
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop949
+	BNE loop1044
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -21955,10 +23596,10 @@ done961:
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
 
-done948:
+done1043:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done973
+	BGT done1068
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -21966,27 +23607,27 @@ done948:
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop974:
+loop1069:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip975
+	CBZ R25, skip1070
 	MOVD combineTerm_c+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip976
+	CBZ R25, skip1071
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip977
+	CBZ R25, skip1072
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip978
+	CBZ R25, skip1073
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -22007,9 +23648,9 @@ loop974:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done979
+	B done1074
 
-skip978:
+skip1073:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -22029,10 +23670,10 @@ skip978:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done979:
-	B done980
+done1074:
+	B done1075
 
-skip977:
+skip1072:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -22046,20 +23687,20 @@ skip977:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done980:
-	B done981
+done1075:
+	B done1076
 
-skip976:
+skip1071:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip982
+	CBZ R25, skip1077
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip983
+	CBZ R25, skip1078
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -22076,9 +23717,9 @@ skip976:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done984
+	B done1079
 
-skip983:
+skip1078:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -22094,10 +23735,10 @@ skip983:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done984:
-	B done985
+done1079:
+	B done1080
 
-skip982:
+skip1077:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -22107,12 +23748,12 @@ skip982:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done985:
+done1080:
 
-done981:
-	B done986
+done1076:
+	B done1081
 
-skip975:
+skip1070:
 	VLD1R 0(R12), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R10), R13
@@ -22120,15 +23761,15 @@ skip975:
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip987
+	CBZ R25, skip1082
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip988
+	CBZ R25, skip1083
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip989
+	CBZ R25, skip1084
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -22145,9 +23786,9 @@ skip975:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done990
+	B done1085
 
-skip989:
+skip1084:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22163,10 +23804,10 @@ skip989:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done990:
-	B done991
+done1085:
+	B done1086
 
-skip988:
+skip1083:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -22176,20 +23817,20 @@ skip988:
 	WORD $0x4e7ece42 // fmla v2.2d, v18.2d, v30.2d
 	WORD $0x4e7fce63 // fmla v3.2d, v19.2d, v31.2d
 
-done991:
-	B done992
+done1086:
+	B done1087
 
-skip987:
+skip1082:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip993
+	CBZ R25, skip1088
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip994
+	CBZ R25, skip1089
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -22202,9 +23843,9 @@ skip987:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done995
+	B done1090
 
-skip994:
+skip1089:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22216,59 +23857,59 @@ skip994:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done995:
-	B done996
+done1090:
+	B done1091
 
-skip993:
+skip1088:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
 	WORD $0x4e77ce63 // fmla v3.2d, v19.2d, v23.2d
 
-done996:
+done1091:
 
-done992:
+done1087:
 
-done986:
+done1081:
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop974
+	BNE loop1069
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done973:
+done1068:
 	ADD $(32), R6, R10
 	CMP R4, R10
-	BGT done998
+	BGT done1093
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop999:
+loop1094:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1000
+	CBZ R25, skip1095
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1001
+	CBZ R25, skip1096
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1002
+	CBZ R25, skip1097
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1003
+	CBZ R25, skip1098
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R15, R25
@@ -22279,9 +23920,9 @@ loop999:
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done1004
+	B done1099
 
-skip1003:
+skip1098:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -22293,10 +23934,10 @@ skip1003:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done1004:
-	B done1005
+done1099:
+	B done1100
 
-skip1002:
+skip1097:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -22304,20 +23945,20 @@ skip1002:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done1005:
-	B done1006
+done1100:
+	B done1101
 
-skip1001:
+skip1096:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1007
+	CBZ R25, skip1102
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1008
+	CBZ R25, skip1103
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R15, R25
@@ -22326,9 +23967,9 @@ skip1001:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1009
+	B done1104
 
-skip1008:
+skip1103:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -22338,21 +23979,21 @@ skip1008:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1009:
-	B done1010
+done1104:
+	B done1105
 
-skip1007:
+skip1102:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1010:
+done1105:
 
-done1006:
-	B done1011
+done1101:
+	B done1106
 
-skip1000:
+skip1095:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -22360,15 +24001,15 @@ skip1000:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1012
+	CBZ R25, skip1107
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1013
+	CBZ R25, skip1108
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1014
+	CBZ R25, skip1109
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -22377,9 +24018,9 @@ skip1000:
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done1015
+	B done1110
 
-skip1014:
+skip1109:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22389,38 +24030,38 @@ skip1014:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done1015:
-	B done1016
+done1110:
+	B done1111
 
-skip1013:
+skip1108:
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
 	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
 
-done1016:
-	B done1017
+done1111:
+	B done1112
 
-skip1012:
+skip1107:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1018
+	CBZ R25, skip1113
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1019
+	CBZ R25, skip1114
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1020
+	B done1115
 
-skip1019:
+skip1114:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22428,57 +24069,57 @@ skip1019:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1020:
-	B done1021
+done1115:
+	B done1116
 
-skip1018:
+skip1113:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1021:
+done1116:
 
-done1017:
+done1112:
 
-done1011:
+done1106:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop999
+	BNE loop1094
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done998:
+done1093:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1022
+	CBZ R25, skip1117
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1024
+	BNE other1119
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop1025:
+loop1120:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1026
+	CBZ R25, skip1121
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1027
+	CBZ R25, skip1122
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1028
+	CBZ R25, skip1123
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1029
+	CBZ R25, skip1124
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVD 0(R25), F18
@@ -22492,9 +24133,9 @@ loop1025:
 	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1030
+	B done1125
 
-skip1029:
+skip1124:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -22508,10 +24149,10 @@ skip1029:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1030:
-	B done1031
+done1125:
+	B done1126
 
-skip1028:
+skip1123:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVD 0(R25), F18
@@ -22521,20 +24162,20 @@ skip1028:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1031:
-	B done1032
+done1126:
+	B done1127
 
-skip1027:
+skip1122:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1033
+	CBZ R25, skip1128
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1034
+	CBZ R25, skip1129
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVD 0(R25), F18
@@ -22545,9 +24186,9 @@ skip1027:
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1035
+	B done1130
 
-skip1034:
+skip1129:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -22558,22 +24199,22 @@ skip1034:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1035:
-	B done1036
+done1130:
+	B done1131
 
-skip1033:
+skip1128:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVD 0(R25), F18
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1036:
+done1131:
 
-done1032:
-	B done1037
+done1127:
+	B done1132
 
-skip1026:
+skip1121:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -22581,15 +24222,15 @@ skip1026:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1038
+	CBZ R25, skip1133
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1039
+	CBZ R25, skip1134
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1040
+	CBZ R25, skip1135
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -22600,9 +24241,9 @@ skip1026:
 	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1041
+	B done1136
 
-skip1040:
+skip1135:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22613,30 +24254,30 @@ skip1040:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1041:
-	B done1042
+done1136:
+	B done1137
 
-skip1039:
+skip1134:
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVD 0(R25), F22
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1042:
-	B done1043
+done1137:
+	B done1138
 
-skip1038:
+skip1133:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1044
+	CBZ R25, skip1139
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1045
+	CBZ R25, skip1140
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVD 0(R25), F20
@@ -22644,9 +24285,9 @@ skip1038:
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1046
+	B done1141
 
-skip1045:
+skip1140:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22654,55 +24295,55 @@ skip1045:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1046:
-	B done1047
+done1141:
+	B done1142
 
-skip1044:
+skip1139:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1047:
+done1142:
 
-done1043:
+done1138:
 
-done1037:
+done1132:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1025
+	BNE loop1120
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1023
+	B done1118
 
-other1024:
+other1119:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1048
+	BNE other1143
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop1049:
+loop1144:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1050
+	CBZ R25, skip1145
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1051
+	CBZ R25, skip1146
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1052
+	CBZ R25, skip1147
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1053
+	CBZ R25, skip1148
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVQ 0(R25), F18
@@ -22716,9 +24357,9 @@ loop1049:
 	FMOVQ 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1054
+	B done1149
 
-skip1053:
+skip1148:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -22732,10 +24373,10 @@ skip1053:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1054:
-	B done1055
+done1149:
+	B done1150
 
-skip1052:
+skip1147:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVQ 0(R25), F18
@@ -22745,20 +24386,20 @@ skip1052:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1055:
-	B done1056
+done1150:
+	B done1151
 
-skip1051:
+skip1146:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1057
+	CBZ R25, skip1152
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1058
+	CBZ R25, skip1153
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVQ 0(R25), F18
@@ -22769,9 +24410,9 @@ skip1051:
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1059
+	B done1154
 
-skip1058:
+skip1153:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -22782,22 +24423,22 @@ skip1058:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1059:
-	B done1060
+done1154:
+	B done1155
 
-skip1057:
+skip1152:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVQ 0(R25), F18
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1060:
+done1155:
 
-done1056:
-	B done1061
+done1151:
+	B done1156
 
-skip1050:
+skip1145:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -22805,15 +24446,15 @@ skip1050:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1062
+	CBZ R25, skip1157
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1063
+	CBZ R25, skip1158
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1064
+	CBZ R25, skip1159
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVQ 0(R25), F20
@@ -22824,9 +24465,9 @@ skip1050:
 	FMOVQ 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1065
+	B done1160
 
-skip1064:
+skip1159:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22837,30 +24478,30 @@ skip1064:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1065:
-	B done1066
+done1160:
+	B done1161
 
-skip1063:
+skip1158:
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 0(R25), F22
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1066:
-	B done1067
+done1161:
+	B done1162
 
-skip1062:
+skip1157:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1068
+	CBZ R25, skip1163
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1069
+	CBZ R25, skip1164
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVQ 0(R25), F20
@@ -22868,9 +24509,9 @@ skip1062:
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1070
+	B done1165
 
-skip1069:
+skip1164:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22878,191 +24519,158 @@ skip1069:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1070:
-	B done1071
+done1165:
+	B done1166
 
-skip1068:
+skip1163:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1071:
+done1166:
 
-done1067:
+done1162:
 
-done1061:
+done1156:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1049
+	BNE loop1144
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1023
+	B done1118
 
-other1048:
+other1143:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop1072:
+loop1167:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1073
+	CBZ R25, skip1168
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1074
+	CBZ R25, skip1169
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1075
+	CBZ R25, skip1170
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1076
+	CBZ R25, skip1171
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1077
+	B done1172
 
-skip1076:
+skip1171:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F19
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1077:
-	B done1078
+done1172:
+	B done1173
 
-skip1075:
+skip1170:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F19
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1078:
-	B done1079
+done1173:
+	B done1174
 
-skip1074:
+skip1169:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1080
+	CBZ R25, skip1175
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1081
+	CBZ R25, skip1176
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1082
+	B done1177
 
-skip1081:
+skip1176:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F19
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1082:
-	B done1083
+done1177:
+	B done1178
 
-skip1080:
+skip1175:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F18
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F19
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1083:
+done1178:
 
-done1079:
-	B done1084
+done1174:
+	B done1179
 
-skip1073:
+skip1168:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -23070,92 +24678,77 @@ skip1073:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1085
+	CBZ R25, skip1180
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1086
+	CBZ R25, skip1181
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1087
+	CBZ R25, skip1182
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1088
+	B done1183
 
-skip1087:
+skip1182:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1088:
-	B done1089
+done1183:
+	B done1184
 
-skip1086:
+skip1181:
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F22
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F23
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1089:
-	B done1090
+done1184:
+	B done1185
 
-skip1085:
+skip1180:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1091
+	CBZ R25, skip1186
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1092
+	CBZ R25, skip1187
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F20
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1093
+	B done1188
 
-skip1092:
+skip1187:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -23163,36 +24756,33 @@ skip1092:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1093:
-	B done1094
+done1188:
+	B done1189
 
-skip1091:
+skip1186:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1094:
+done1189:
 
-done1090:
+done1185:
 
-done1084:
+done1179:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1072
+	BNE loop1167
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1023:
+done1118:
 
-skip1022:
+skip1117:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop921
+	BNE loop1016
 	RET
 
 // func neonMix1(args *mixArgs)
@@ -23204,7 +24794,7 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1095:
+loop1190:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23216,10 +24806,10 @@ loop1095:
 	ADD R25, R6
 	MOVD $0, R7
 
-block1096:
+block1191:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done1097
+	BGT done1192
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -23253,12 +24843,12 @@ block1096:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block1096
+	B block1191
 
-done1097:
+done1192:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done1099
+	BGT done1194
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -23277,10 +24867,10 @@ done1097:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
 
-done1099:
+done1194:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done1101
+	BGT done1196
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -23291,12 +24881,12 @@ done1099:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 
-done1101:
+done1196:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1102
+	CBZ R25, skip1197
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1104
+	BNE other1199
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -23306,12 +24896,12 @@ done1101:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done1103
+	B done1198
 
-other1104:
+other1199:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1105
+	BNE other1200
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -23321,35 +24911,29 @@ other1104:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1103
+	B done1198
 
-other1105:
+other1200:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fc81300 // fmla v0.2d, v24.2d, v8.d[0]
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1103:
+done1198:
 
-skip1102:
+skip1197:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1095
+	BNE loop1190
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -23361,7 +24945,7 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1106:
+loop1201:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23382,10 +24966,10 @@ loop1106:
 	ADD R25, R7
 	MOVD $0, R8
 
-block1107:
+block1202:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done1108
+	BGT done1203
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23435,12 +25019,12 @@ block1107:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block1107
+	B block1202
 
-done1108:
+done1203:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done1110
+	BGT done1205
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23467,10 +25051,10 @@ done1108:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
 
-done1110:
+done1205:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done1112
+	BGT done1207
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23485,12 +25069,12 @@ done1110:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
 
-done1112:
+done1207:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1113
+	CBZ R25, skip1208
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1115
+	BNE other1210
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23505,12 +25089,12 @@ done1112:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done1114
+	B done1209
 
-other1115:
+other1210:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1116
+	BNE other1211
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -23525,44 +25109,35 @@ other1115:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1114
+	B done1209
 
-other1116:
+other1211:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fc81300 // fmla v0.2d, v24.2d, v8.d[0]
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R8, R7, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fca1300 // fmla v0.2d, v24.2d, v10.d[0]
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1114:
+done1209:
 
-skip1113:
+skip1208:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1106
+	BNE loop1201
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -23574,7 +25149,7 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1117:
+loop1212:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23604,10 +25179,10 @@ loop1117:
 	ADD R25, R8
 	MOVD $0, R9
 
-block1118:
+block1213:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done1119
+	BGT done1214
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23673,12 +25248,12 @@ block1118:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block1118
+	B block1213
 
-done1119:
+done1214:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done1121
+	BGT done1216
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23713,10 +25288,10 @@ done1119:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
 
-done1121:
+done1216:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done1123
+	BGT done1218
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23735,12 +25310,12 @@ done1121:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
 
-done1123:
+done1218:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1124
+	CBZ R25, skip1219
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1126
+	BNE other1221
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23760,12 +25335,12 @@ done1123:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done1125
+	B done1220
 
-other1126:
+other1221:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1127
+	BNE other1222
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -23785,53 +25360,41 @@ other1126:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1125
+	B done1220
 
-other1127:
+other1222:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fc81300 // fmla v0.2d, v24.2d, v8.d[0]
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R9, R7, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fca1300 // fmla v0.2d, v24.2d, v10.d[0]
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R9, R8, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fcc1300 // fmla v0.2d, v24.2d, v12.d[0]
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1125:
+done1220:
 
-skip1124:
+skip1219:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1117
+	BNE loop1212
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -23843,7 +25406,7 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1128:
+loop1223:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -23882,10 +25445,10 @@ loop1128:
 	ADD R25, R9
 	MOVD $0, R10
 
-block1129:
+block1224:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done1130
+	BGT done1225
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -23967,12 +25530,12 @@ block1129:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block1129
+	B block1224
 
-done1130:
+done1225:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done1132
+	BGT done1227
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -24015,10 +25578,10 @@ done1130:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
 
-done1132:
+done1227:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done1134
+	BGT done1229
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -24041,12 +25604,12 @@ done1132:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
 
-done1134:
+done1229:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1135
+	CBZ R25, skip1230
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1137
+	BNE other1232
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -24071,12 +25634,12 @@ done1134:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done1136
+	B done1231
 
-other1137:
+other1232:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1138
+	BNE other1233
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -24101,62 +25664,47 @@ other1137:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1136
+	B done1231
 
-other1138:
+other1233:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fc81300 // fmla v0.2d, v24.2d, v8.d[0]
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R10, R7, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fca1300 // fmla v0.2d, v24.2d, v10.d[0]
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R10, R8, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fcc1300 // fmla v0.2d, v24.2d, v12.d[0]
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R10, R9, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fce1300 // fmla v0.2d, v24.2d, v14.d[0]
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1136:
+done1231:
 
-skip1135:
+skip1230:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1128
+	BNE loop1223
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -24168,7 +25716,7 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1139:
+loop1234:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -24216,10 +25764,10 @@ loop1139:
 	ADD R25, R10
 	MOVD $0, R11
 
-block1140:
+block1235:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done1141
+	BGT done1236
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -24317,12 +25865,12 @@ block1140:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block1140
+	B block1235
 
-done1141:
+done1236:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done1143
+	BGT done1238
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -24373,10 +25921,10 @@ done1141:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
 
-done1143:
+done1238:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done1145
+	BGT done1240
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -24403,12 +25951,12 @@ done1143:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
 
-done1145:
+done1240:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1146
+	CBZ R25, skip1241
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1148
+	BNE other1243
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -24438,12 +25986,12 @@ done1145:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done1147
+	B done1242
 
-other1148:
+other1243:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1149
+	BNE other1244
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -24473,71 +26021,53 @@ other1148:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1147
+	B done1242
 
-other1149:
+other1244:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fc81300 // fmla v0.2d, v24.2d, v8.d[0]
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R11, R7, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fca1300 // fmla v0.2d, v24.2d, v10.d[0]
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R11, R8, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fcc1300 // fmla v0.2d, v24.2d, v12.d[0]
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R11, R9, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fce1300 // fmla v0.2d, v24.2d, v14.d[0]
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R11, R10, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd01300 // fmla v0.2d, v24.2d, v16.d[0]
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1147:
+done1242:
 
-skip1146:
+skip1241:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1139
+	BNE loop1234
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -24549,7 +26079,7 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1150:
+loop1245:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -24606,10 +26136,10 @@ loop1150:
 	ADD R25, R11
 	MOVD $0, R12
 
-block1151:
+block1246:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done1152
+	BGT done1247
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24723,12 +26253,12 @@ block1151:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block1151
+	B block1246
 
-done1152:
+done1247:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done1154
+	BGT done1249
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24787,10 +26317,10 @@ done1152:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
 
-done1154:
+done1249:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done1156
+	BGT done1251
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24821,12 +26351,12 @@ done1154:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
 
-done1156:
+done1251:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1157
+	CBZ R25, skip1252
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1159
+	BNE other1254
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24861,12 +26391,12 @@ done1156:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done1158
+	B done1253
 
-other1159:
+other1254:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1160
+	BNE other1255
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -24901,80 +26431,59 @@ other1159:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1158
+	B done1253
 
-other1160:
+other1255:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fc81300 // fmla v0.2d, v24.2d, v8.d[0]
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R12, R7, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fca1300 // fmla v0.2d, v24.2d, v10.d[0]
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R12, R8, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fcc1300 // fmla v0.2d, v24.2d, v12.d[0]
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R12, R9, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fce1300 // fmla v0.2d, v24.2d, v14.d[0]
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R12, R10, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd01300 // fmla v0.2d, v24.2d, v16.d[0]
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R12, R11, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd21300 // fmla v0.2d, v24.2d, v18.d[0]
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1158:
+done1253:
 
-skip1157:
+skip1252:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1150
+	BNE loop1245
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -24986,7 +26495,7 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1161:
+loop1256:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -25052,10 +26561,10 @@ loop1161:
 	ADD R25, R12
 	MOVD $0, R13
 
-block1162:
+block1257:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done1163
+	BGT done1258
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -25185,12 +26694,12 @@ block1162:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block1162
+	B block1257
 
-done1163:
+done1258:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done1165
+	BGT done1260
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -25257,10 +26766,10 @@ done1163:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
 
-done1165:
+done1260:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done1167
+	BGT done1262
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -25295,12 +26804,12 @@ done1165:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
 
-done1167:
+done1262:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1168
+	CBZ R25, skip1263
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1170
+	BNE other1265
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -25340,12 +26849,12 @@ done1167:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done1169
+	B done1264
 
-other1170:
+other1265:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1171
+	BNE other1266
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -25385,89 +26894,65 @@ other1170:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1169
+	B done1264
 
-other1171:
+other1266:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fc81300 // fmla v0.2d, v24.2d, v8.d[0]
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R13, R7, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fca1300 // fmla v0.2d, v24.2d, v10.d[0]
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R13, R8, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fcc1300 // fmla v0.2d, v24.2d, v12.d[0]
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R13, R9, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fce1300 // fmla v0.2d, v24.2d, v14.d[0]
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R13, R10, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd01300 // fmla v0.2d, v24.2d, v16.d[0]
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R13, R11, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd21300 // fmla v0.2d, v24.2d, v18.d[0]
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R13, R12, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd41300 // fmla v0.2d, v24.2d, v20.d[0]
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1169:
+done1264:
 
-skip1168:
+skip1263:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1161
+	BNE loop1256
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -25479,7 +26964,7 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1172:
+loop1267:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -25554,10 +27039,10 @@ loop1172:
 	ADD R25, R13
 	MOVD $0, R14
 
-block1173:
+block1268:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done1174
+	BGT done1269
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25703,12 +27188,12 @@ block1173:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block1173
+	B block1268
 
-done1174:
+done1269:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done1176
+	BGT done1271
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25783,10 +27268,10 @@ done1174:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
 
-done1176:
+done1271:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done1178
+	BGT done1273
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25825,12 +27310,12 @@ done1176:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
 
-done1178:
+done1273:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1179
+	CBZ R25, skip1274
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1181
+	BNE other1276
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25875,12 +27360,12 @@ done1178:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done1180
+	B done1275
 
-other1181:
+other1276:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1182
+	BNE other1277
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -25925,98 +27410,71 @@ other1181:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1180
+	B done1275
 
-other1182:
+other1277:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fc81300 // fmla v0.2d, v24.2d, v8.d[0]
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R14, R7, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fca1300 // fmla v0.2d, v24.2d, v10.d[0]
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R14, R8, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fcc1300 // fmla v0.2d, v24.2d, v12.d[0]
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R14, R9, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fce1300 // fmla v0.2d, v24.2d, v14.d[0]
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R14, R10, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd01300 // fmla v0.2d, v24.2d, v16.d[0]
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R14, R11, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd21300 // fmla v0.2d, v24.2d, v18.d[0]
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R14, R12, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd41300 // fmla v0.2d, v24.2d, v20.d[0]
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R14, R13, R25
 	WORD $0x6f00e419 // movi v25.2d, #0000000000000000
-	FMOVD 0(R25), F24
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F24
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F25
 	WORD $0x4fd61300 // fmla v0.2d, v24.2d, v22.d[0]
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1180:
+done1275:
 
-skip1179:
+skip1274:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1172
+	BNE loop1267
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -26043,7 +27501,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R3
 	LSR $5, R2
 
-loop1183:
+loop1278:
 	ADD R3, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -26078,7 +27536,7 @@ loop1183:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R3
 	SUBS $1, R2
-	BNE loop1183
+	BNE loop1278
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -26123,7 +27581,7 @@ TEXT ·neonDot(SB), NOSPLIT, $0-32
 	MOVD $0, R3
 	LSR $5, R2
 
-loop1184:
+loop1279:
 	ADD R3, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R3, R1, R25
@@ -26174,7 +27632,7 @@ loop1184:
 	WORD $0x4e7fcc37 // fmla v23.2d, v1.2d, v31.2d
 	ADD $256, R3
 	SUBS $1, R2
-	BNE loop1184
+	BNE loop1279
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -26205,7 +27663,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1185:
+loop1280:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -26272,7 +27730,7 @@ loop1185:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1185
+	BNE loop1280
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -26284,7 +27742,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1186:
+loop1281:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -26327,7 +27785,7 @@ loop1186:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1186
+	BNE loop1281
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -26344,7 +27802,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop1187:
+loop1282:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -26377,108 +27835,553 @@ loop1187:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop1187
+	BNE loop1282
 	RET
 
-// func neonFourDots(four, v, r0, r1, r2, r3 *float64, n int)
-TEXT ·neonFourDots(SB), NOSPLIT, $0-56
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	WORD $0x6f00e40a // movi v10.2d, #0000000000000000
-	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
-	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
-	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
-	WORD $0x6f00e40e // movi v14.2d, #0000000000000000
-	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
-	MOVD $0, R0
-	MOVD r0+16(FP), R1
-	MOVD r1+24(FP), R2
-	MOVD r2+32(FP), R3
-	MOVD r3+40(FP), R4
-	MOVD v+8(FP), R5
-	MOVD n+48(FP), R6
-	LSR $2, R6
+// func neonReduceDiagonal(block, panel, pivot *float64, before int)
+TEXT ·neonReduceDiagonal(SB), NOSPLIT, $0-32
+	MOVD block+0(FP), R0
+	MOVD panel+8(FP), R1
+	MOVD pivot+16(FP), R2
+	FLDPQ 0(R0), (F8, F9)
+	FLDPQ 32(R0), (F10, F11)
+	FLDPQ 64(R0), (F12, F13)
+	FLDPQ 96(R0), (F14, F15)
+	MOVD before+24(FP), R3
+	CBZ R3, none1283
+	MOVD R3, R4
 
-loop1188:
-	ADD R0, R5, R25
-	FLDPQ 0(R25), (F0, F1)
-	ADD R0, R1, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ecc08 // fmla v8.2d, v0.2d, v30.2d
-	WORD $0x4e7fcc29 // fmla v9.2d, v1.2d, v31.2d
-	ADD R0, R2, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ecc0a // fmla v10.2d, v0.2d, v30.2d
-	WORD $0x4e7fcc2b // fmla v11.2d, v1.2d, v31.2d
-	ADD R0, R3, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ecc0c // fmla v12.2d, v0.2d, v30.2d
-	WORD $0x4e7fcc2d // fmla v13.2d, v1.2d, v31.2d
-	ADD R0, R4, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4e7ecc0e // fmla v14.2d, v0.2d, v30.2d
-	WORD $0x4e7fcc2f // fmla v15.2d, v1.2d, v31.2d
-	ADD $32, R0
+loop1284:
+	FLDPQ 0(R1), (F0, F1)
+	VLD1R 0(R2), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc08 // fmls v8.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc29 // fmls v9.2d, v1.2d, v3.2d
+	MOVD $8(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0a // fmls v10.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2b // fmls v11.2d, v1.2d, v3.2d
+	MOVD $16(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0c // fmls v12.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2d // fmls v13.2d, v1.2d, v3.2d
+	MOVD $24(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0e // fmls v14.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2f // fmls v15.2d, v1.2d, v3.2d
+	FLDPQ 32(R1), (F0, F1)
+	MOVD $32(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc08 // fmls v8.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc29 // fmls v9.2d, v1.2d, v3.2d
+	MOVD $40(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0a // fmls v10.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2b // fmls v11.2d, v1.2d, v3.2d
+	MOVD $48(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0c // fmls v12.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2d // fmls v13.2d, v1.2d, v3.2d
+	MOVD $56(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0e // fmls v14.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2f // fmls v15.2d, v1.2d, v3.2d
+	FLDPQ 64(R1), (F0, F1)
+	MOVD $64(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc08 // fmls v8.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc29 // fmls v9.2d, v1.2d, v3.2d
+	MOVD $72(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0a // fmls v10.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2b // fmls v11.2d, v1.2d, v3.2d
+	MOVD $80(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0c // fmls v12.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2d // fmls v13.2d, v1.2d, v3.2d
+	MOVD $88(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0e // fmls v14.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2f // fmls v15.2d, v1.2d, v3.2d
+	FLDPQ 96(R1), (F0, F1)
+	MOVD $96(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc08 // fmls v8.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc29 // fmls v9.2d, v1.2d, v3.2d
+	MOVD $104(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0a // fmls v10.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2b // fmls v11.2d, v1.2d, v3.2d
+	MOVD $112(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0c // fmls v12.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2d // fmls v13.2d, v1.2d, v3.2d
+	MOVD $120(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0e // fmls v14.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2f // fmls v15.2d, v1.2d, v3.2d
+	ADD $128, R1
+	ADD $128, R2
+	SUBS $1, R4
+	BNE loop1284
+
+none1283:
+	FSTPQ (F8, F9), 0(R0)
+	FSTPQ (F10, F11), 32(R0)
+	FSTPQ (F12, F13), 64(R0)
+	FSTPQ (F14, F15), 96(R0)
+	RET
+
+// func neonReduceBelow(block, panel, pivot *float64, before int)
+TEXT ·neonReduceBelow(SB), NOSPLIT, $0-32
+	MOVD block+0(FP), R0
+	MOVD panel+8(FP), R1
+	MOVD pivot+16(FP), R2
+	FLDPQ 0(R0), (F8, F9)
+	FLDPQ 32(R0), (F10, F11)
+	FLDPQ 64(R0), (F12, F13)
+	FLDPQ 96(R0), (F14, F15)
+	MOVD before+24(FP), R3
+	CBZ R3, none1285
+	MOVD R3, R4
+
+loop1286:
+	FLDPQ 0(R1), (F0, F1)
+	VLD1R 0(R2), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc08 // fmls v8.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc29 // fmls v9.2d, v1.2d, v3.2d
+	MOVD $8(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0a // fmls v10.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2b // fmls v11.2d, v1.2d, v3.2d
+	MOVD $16(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0c // fmls v12.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2d // fmls v13.2d, v1.2d, v3.2d
+	MOVD $24(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0e // fmls v14.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2f // fmls v15.2d, v1.2d, v3.2d
+	FLDPQ 32(R1), (F0, F1)
+	MOVD $32(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc08 // fmls v8.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc29 // fmls v9.2d, v1.2d, v3.2d
+	MOVD $40(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0a // fmls v10.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2b // fmls v11.2d, v1.2d, v3.2d
+	MOVD $48(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0c // fmls v12.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2d // fmls v13.2d, v1.2d, v3.2d
+	MOVD $56(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0e // fmls v14.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2f // fmls v15.2d, v1.2d, v3.2d
+	FLDPQ 64(R1), (F0, F1)
+	MOVD $64(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc08 // fmls v8.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc29 // fmls v9.2d, v1.2d, v3.2d
+	MOVD $72(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0a // fmls v10.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2b // fmls v11.2d, v1.2d, v3.2d
+	MOVD $80(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0c // fmls v12.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2d // fmls v13.2d, v1.2d, v3.2d
+	MOVD $88(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0e // fmls v14.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2f // fmls v15.2d, v1.2d, v3.2d
+	FLDPQ 96(R1), (F0, F1)
+	MOVD $96(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc08 // fmls v8.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc29 // fmls v9.2d, v1.2d, v3.2d
+	MOVD $104(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0a // fmls v10.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2b // fmls v11.2d, v1.2d, v3.2d
+	MOVD $112(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0c // fmls v12.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2d // fmls v13.2d, v1.2d, v3.2d
+	MOVD $120(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cc0e // fmls v14.2d, v0.2d, v2.2d
+	WORD $0x4ee3cc2f // fmls v15.2d, v1.2d, v3.2d
+	ADD $128, R1
+	ADD $128, R2
+	SUBS $1, R4
+	BNE loop1286
+
+none1285:
+	VLD1R 0(R2), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x6e62dd08 // fmul v8.2d, v8.2d, v2.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	FSTPQ (F8, F9), 0(R0)
+	MOVD $8(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cd0a // fmls v10.2d, v8.2d, v2.2d
+	WORD $0x4ee3cd2b // fmls v11.2d, v9.2d, v3.2d
+	MOVD $40(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x6e62dd4a // fmul v10.2d, v10.2d, v2.2d
+	WORD $0x6e63dd6b // fmul v11.2d, v11.2d, v3.2d
+	FSTPQ (F10, F11), 32(R0)
+	MOVD $16(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cd0c // fmls v12.2d, v8.2d, v2.2d
+	WORD $0x4ee3cd2d // fmls v13.2d, v9.2d, v3.2d
+	MOVD $48(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cd4c // fmls v12.2d, v10.2d, v2.2d
+	WORD $0x4ee3cd6d // fmls v13.2d, v11.2d, v3.2d
+	MOVD $80(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x6e62dd8c // fmul v12.2d, v12.2d, v2.2d
+	WORD $0x6e63ddad // fmul v13.2d, v13.2d, v3.2d
+	FSTPQ (F12, F13), 64(R0)
+	MOVD $24(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cd0e // fmls v14.2d, v8.2d, v2.2d
+	WORD $0x4ee3cd2f // fmls v15.2d, v9.2d, v3.2d
+	MOVD $56(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cd4e // fmls v14.2d, v10.2d, v2.2d
+	WORD $0x4ee3cd6f // fmls v15.2d, v11.2d, v3.2d
+	MOVD $88(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x4ee2cd8e // fmls v14.2d, v12.2d, v2.2d
+	WORD $0x4ee3cdaf // fmls v15.2d, v13.2d, v3.2d
+	MOVD $120(R2), R25
+	VLD1R (R25), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
+	WORD $0x6e62ddce // fmul v14.2d, v14.2d, v2.2d
+	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
+	FSTPQ (F14, F15), 96(R0)
+	RET
+
+// func neonForward(factor, v *float64, panels int)
+TEXT ·neonForward(SB), NOSPLIT, $0-24
+	MOVD factor+0(FP), R0
+	MOVD v+8(FP), R1
+	MOVD v+8(FP), R2
+	MOVD $0, R3
+	MOVD panels+16(FP), R4
+
+loop1287:
+	FLDPQ 0(R2), (F0, F1)
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	MOVD R1, R5
+	CBZ R3, none1288
+	MOVD R3, R6
+
+loop1289:
+	VLD1R 0(R5), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	FLDPQ 0(R0), (F30, F31)
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4effcd21 // fmls v1.2d, v9.2d, v31.2d
+	MOVD $8(R5), R25
+	VLD1R (R25), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	FLDPQ 32(R0), (F30, F31)
+	WORD $0x4efecd02 // fmls v2.2d, v8.2d, v30.2d
+	WORD $0x4effcd23 // fmls v3.2d, v9.2d, v31.2d
+	MOVD $16(R5), R25
+	VLD1R (R25), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	FLDPQ 64(R0), (F30, F31)
+	WORD $0x4efecd04 // fmls v4.2d, v8.2d, v30.2d
+	WORD $0x4effcd25 // fmls v5.2d, v9.2d, v31.2d
+	MOVD $24(R5), R25
+	VLD1R (R25), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	FLDPQ 96(R0), (F30, F31)
+	WORD $0x4efecd06 // fmls v6.2d, v8.2d, v30.2d
+	WORD $0x4effcd27 // fmls v7.2d, v9.2d, v31.2d
+	ADD $128, R0
+	ADD $32, R5
 	SUBS $1, R6
-	BNE loop1188
-	MOVD four+0(FP), R7
+	BNE loop1289
+
+none1288:
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
+	FSTPQ (F0, F1), 0(R2)
+	VLD1R 0(R0), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	VLD1R 0(R2), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	WORD $0x6e72dd08 // fmul v8.2d, v8.2d, v18.2d
+	WORD $0x6e73dd29 // fmul v9.2d, v9.2d, v19.2d
+	FMOVD F8, 0(R2)
+	MOVD $40(R0), R25
+	VLD1R (R25), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD $8(R2), R25
+	VLD1R (R25), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
+	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
+	MOVD $8(R0), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cd0a // fmls v10.2d, v8.2d, v16.2d
+	WORD $0x4ef1cd2b // fmls v11.2d, v9.2d, v17.2d
+	FMOVD F10, 8(R2)
+	MOVD $80(R0), R25
+	VLD1R (R25), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD $16(R2), R25
+	VLD1R (R25), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	WORD $0x6e72dd8c // fmul v12.2d, v12.2d, v18.2d
+	WORD $0x6e73ddad // fmul v13.2d, v13.2d, v19.2d
+	MOVD $16(R0), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cd0c // fmls v12.2d, v8.2d, v16.2d
+	WORD $0x4ef1cd2d // fmls v13.2d, v9.2d, v17.2d
+	MOVD $48(R0), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cd4c // fmls v12.2d, v10.2d, v16.2d
+	WORD $0x4ef1cd6d // fmls v13.2d, v11.2d, v17.2d
+	FMOVD F12, 16(R2)
+	MOVD $120(R0), R25
+	VLD1R (R25), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD $24(R2), R25
+	VLD1R (R25), [V14.D2]
+	WORD $0x4eae1dcf // mov v15.16b, v14.16b
+	WORD $0x6e72ddce // fmul v14.2d, v14.2d, v18.2d
+	WORD $0x6e73ddef // fmul v15.2d, v15.2d, v19.2d
+	MOVD $24(R0), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cd0e // fmls v14.2d, v8.2d, v16.2d
+	WORD $0x4ef1cd2f // fmls v15.2d, v9.2d, v17.2d
+	MOVD $56(R0), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cd4e // fmls v14.2d, v10.2d, v16.2d
+	WORD $0x4ef1cd6f // fmls v15.2d, v11.2d, v17.2d
+	MOVD $88(R0), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cd8e // fmls v14.2d, v12.2d, v16.2d
+	WORD $0x4ef1cdaf // fmls v15.2d, v13.2d, v17.2d
+	FMOVD F14, 24(R2)
+	ADD $128, R0
+	ADD $32, R2
+	ADD $1, R3
+	SUBS $1, R4
+	BNE loop1287
+	RET
+
+// func neonBackward(last, v *float64, panels int)
+TEXT ·neonBackward(SB), NOSPLIT, $0-24
+	MOVD last+0(FP), R0
+	MOVD v+8(FP), R1
+	MOVD v+8(FP), R2
+	MOVD $0, R3
+	MOVD panels+16(FP), R4
+	SUB $1, R4
+	MOVD $128, R5
+	MUL R5, R4
+	MOVD panels+16(FP), R6
+
+loop1290:
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	FMOVD 0(R2), F8
+	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
+	FMOVD 8(R2), F10
+	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
+	FMOVD 16(R2), F12
+	WORD $0x6f00e40f // movi v15.2d, #0000000000000000
+	FMOVD 24(R2), F14
+	MOVD R0, R7
+	MOVD R1, R8
+	MOVD R4, R9
+	CBZ R3, none1291
+	MOVD R3, R10
+
+loop1292:
+	FLDPQ 0(R8), (F0, F1)
+	FLDPQ 0(R7), (F30, F31)
+	WORD $0x4efecc08 // fmls v8.2d, v0.2d, v30.2d
+	WORD $0x4effcc29 // fmls v9.2d, v1.2d, v31.2d
+	FLDPQ 32(R7), (F30, F31)
+	WORD $0x4efecc0a // fmls v10.2d, v0.2d, v30.2d
+	WORD $0x4effcc2b // fmls v11.2d, v1.2d, v31.2d
+	FLDPQ 64(R7), (F30, F31)
+	WORD $0x4efecc0c // fmls v12.2d, v0.2d, v30.2d
+	WORD $0x4effcc2d // fmls v13.2d, v1.2d, v31.2d
+	FLDPQ 96(R7), (F30, F31)
+	WORD $0x4efecc0e // fmls v14.2d, v0.2d, v30.2d
+	WORD $0x4effcc2f // fmls v15.2d, v1.2d, v31.2d
+	SUB R9, R7
+	SUB $128, R9
+	SUB $32, R8
+	SUBS $1, R10
+	BNE loop1292
+
+none1291:
 	WORD $0x6e6ad500 // faddp v0.2d, v8.2d, v10.2d
 	WORD $0x6e6bd521 // faddp v1.2d, v9.2d, v11.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ F0, 0(R7)
+	FMOVQ F0, 0(R2)
 	WORD $0x6e6ed584 // faddp v4.2d, v12.2d, v14.2d
 	WORD $0x6e6fd5a5 // faddp v5.2d, v13.2d, v15.2d
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 16(R7)
-	RET
-
-// func neonSubtractFour(four, v, r0, r1, r2, r3 *float64, n int)
-TEXT ·neonSubtractFour(SB), NOSPLIT, $0-56
-	MOVD four+0(FP), R0
-	VLD1R 0(R0), [V8.D2]
-	WORD $0x4ea81d09 // mov v9.16b, v8.16b
-	MOVD $8(R0), R25
-	VLD1R (R25), [V10.D2]
-	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
-	MOVD $16(R0), R25
-	VLD1R (R25), [V12.D2]
-	WORD $0x4eac1d8d // mov v13.16b, v12.16b
-	MOVD $24(R0), R25
+	FMOVQ F4, 16(R2)
+	MOVD $120(R7), R25
+	VLD1R (R25), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD $24(R2), R25
 	VLD1R (R25), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
-	MOVD $0, R1
-	MOVD r0+16(FP), R2
-	MOVD r1+24(FP), R3
-	MOVD r2+32(FP), R4
-	MOVD r3+40(FP), R5
-	MOVD v+8(FP), R6
-	MOVD n+48(FP), R7
-	LSR $2, R7
-
-loop1189:
-	ADD R1, R6, R25
-	FLDPQ 0(R25), (F0, F1)
-	ADD R1, R2, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
-	WORD $0x4effcd21 // fmls v1.2d, v9.2d, v31.2d
-	ADD R1, R3, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4efecd40 // fmls v0.2d, v10.2d, v30.2d
-	WORD $0x4effcd61 // fmls v1.2d, v11.2d, v31.2d
-	ADD R1, R4, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4efecd80 // fmls v0.2d, v12.2d, v30.2d
-	WORD $0x4effcda1 // fmls v1.2d, v13.2d, v31.2d
-	ADD R1, R5, R25
-	FLDPQ 0(R25), (F30, F31)
-	WORD $0x4efecdc0 // fmls v0.2d, v14.2d, v30.2d
-	WORD $0x4effcde1 // fmls v1.2d, v15.2d, v31.2d
-	ADD R1, R6, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R1
-	SUBS $1, R7
-	BNE loop1189
+	WORD $0x6e72ddce // fmul v14.2d, v14.2d, v18.2d
+	WORD $0x6e73ddef // fmul v15.2d, v15.2d, v19.2d
+	FMOVD F14, 24(R2)
+	MOVD $80(R7), R25
+	VLD1R (R25), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD $16(R2), R25
+	VLD1R (R25), [V12.D2]
+	WORD $0x4eac1d8d // mov v13.16b, v12.16b
+	WORD $0x6e72dd8c // fmul v12.2d, v12.2d, v18.2d
+	WORD $0x6e73ddad // fmul v13.2d, v13.2d, v19.2d
+	MOVD $88(R7), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cdcc // fmls v12.2d, v14.2d, v16.2d
+	WORD $0x4ef1cded // fmls v13.2d, v15.2d, v17.2d
+	FMOVD F12, 16(R2)
+	MOVD $40(R7), R25
+	VLD1R (R25), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD $8(R2), R25
+	VLD1R (R25), [V10.D2]
+	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
+	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
+	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
+	MOVD $56(R7), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cdca // fmls v10.2d, v14.2d, v16.2d
+	WORD $0x4ef1cdeb // fmls v11.2d, v15.2d, v17.2d
+	MOVD $48(R7), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cd8a // fmls v10.2d, v12.2d, v16.2d
+	WORD $0x4ef1cdab // fmls v11.2d, v13.2d, v17.2d
+	FMOVD F10, 8(R2)
+	VLD1R 0(R7), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	VLD1R 0(R2), [V8.D2]
+	WORD $0x4ea81d09 // mov v9.16b, v8.16b
+	WORD $0x6e72dd08 // fmul v8.2d, v8.2d, v18.2d
+	WORD $0x6e73dd29 // fmul v9.2d, v9.2d, v19.2d
+	MOVD $24(R7), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cdc8 // fmls v8.2d, v14.2d, v16.2d
+	WORD $0x4ef1cde9 // fmls v9.2d, v15.2d, v17.2d
+	MOVD $16(R7), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cd88 // fmls v8.2d, v12.2d, v16.2d
+	WORD $0x4ef1cda9 // fmls v9.2d, v13.2d, v17.2d
+	MOVD $8(R7), R25
+	VLD1R (R25), [V16.D2]
+	WORD $0x4eb01e11 // mov v17.16b, v16.16b
+	WORD $0x6e72de10 // fmul v16.2d, v16.2d, v18.2d
+	WORD $0x6e73de31 // fmul v17.2d, v17.2d, v19.2d
+	WORD $0x4ef0cd48 // fmls v8.2d, v10.2d, v16.2d
+	WORD $0x4ef1cd69 // fmls v9.2d, v11.2d, v17.2d
+	FMOVD F8, 0(R2)
+	SUB $128, R0
+	SUB $32, R2
+	ADD $1, R3
+	SUBS $1, R6
+	BNE loop1290
 	RET
 
 // func neonWinners(args *winnersArgs)
@@ -26494,7 +28397,7 @@ TEXT ·neonWinners(SB), NOSPLIT, $0-8
 	MOVD winnersArgs_windows+0(R0), R2
 	MOVD winnersArgs_windows+8(R0), R3
 
-loop1190:
+loop1293:
 	MOVD winnersArgs_keys+0(R0), R4
 	MOVD window_corner+0(R2), R25
 	ADD R25, R4
@@ -26506,13 +28409,13 @@ loop1190:
 	FLDPQ 0(R4), (F0, F1)
 	MOVD window_rows+0(R2), R5
 
-loop1191:
+loop1294:
 	MOVD R4, R6
 	WORD $0x4eaa1d4c // mov v12.16b, v10.16b
 	WORD $0x4eab1d6d // mov v13.16b, v11.16b
 	MOVD window_cols+0(R2), R7
 
-loop1192:
+loop1295:
 	FLDPQ 0(R6), (F4, F5)
 	WORD $0x6ee0e486 // fcmgt v6.2d, v4.2d, v0.2d
 	WORD $0x6ee1e4a7 // fcmgt v7.2d, v5.2d, v1.2d
@@ -26531,18 +28434,18 @@ loop1192:
 	MOVD winnersArgs_colStep+0(R0), R25
 	ADD R25, R6
 	SUBS $1, R7
-	BNE loop1192
+	BNE loop1295
 	WORD $0x4eee854a // add v10.2d, v10.2d, v14.2d
 	WORD $0x4eef856b // add v11.2d, v11.2d, v15.2d
 	MOVD winnersArgs_rowStep+0(R0), R25
 	ADD R25, R4
 	SUBS $1, R5
-	BNE loop1191
+	BNE loop1294
 	FSTPQ (F2, F3), 0(R1)
 	ADD $32, R1
 	ADD $(window__size+0), R2, R2
 	SUBS $1, R3
-	BNE loop1190
+	BNE loop1293
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -26556,14 +28459,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1193:
+loop1296:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1194:
+windows1297:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -26640,12 +28543,12 @@ windows1194:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1194
+	BLT windows1297
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1193
+	BNE loop1296
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -26659,14 +28562,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1195:
+loop1298:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1196:
+windows1299:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -26747,12 +28650,12 @@ windows1196:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1196
+	BLT windows1299
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1195
+	BNE loop1298
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -26764,7 +28667,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1197:
+loop1300:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26776,11 +28679,11 @@ loop1197:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1197
+	BNE loop1300
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1198:
+loop1301:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26788,38 +28691,38 @@ loop1198:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1199:
+move1302:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1200
+	BGT done1303
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1199
+	B move1302
 
-done1200:
+done1303:
 
-move1201:
+move1304:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1202
+	BGT done1305
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1201
+	B move1304
 
-done1202:
+done1305:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1198
+	BNE loop1301
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -26831,7 +28734,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1203:
+loop1306:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26843,11 +28746,11 @@ loop1203:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1203
+	BNE loop1306
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1204:
+loop1307:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -26855,10 +28758,10 @@ loop1204:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1205:
+move1308:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1206
+	BGT done1309
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -26868,14 +28771,14 @@ move1205:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1205
+	B move1308
 
-done1206:
+done1309:
 
-move1207:
+move1310:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1208
+	BGT done1311
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -26887,15 +28790,15 @@ move1207:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1207
+	B move1310
 
-done1208:
+done1311:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1204
+	BNE loop1307
 	RET
 
 // func neonSumColumn(row, table *float64, before *int32, scales *float64, count int)
@@ -26914,7 +28817,7 @@ TEXT ·neonSumColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1209:
+loop1312:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -26956,7 +28859,7 @@ loop1209:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1209
+	BNE loop1312
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -26979,7 +28882,7 @@ TEXT ·neonSpreadColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1210:
+loop1313:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -27029,7 +28932,7 @@ loop1210:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1210
+	BNE loop1313
 	RET
 
 // func neonSumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27043,7 +28946,7 @@ TEXT ·neonSumVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1211:
+loop1314:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27062,7 +28965,7 @@ loop1211:
 	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1211
+	BNE loop1314
 	FSTPQ (F4, F5), 0(R0)
 	RET
 
@@ -27078,7 +28981,7 @@ TEXT ·neonSumVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1212:
+loop1315:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27100,7 +29003,7 @@ loop1212:
 	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1212
+	BNE loop1315
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	RET
@@ -27118,7 +29021,7 @@ TEXT ·neonSumVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1213:
+loop1316:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27144,7 +29047,7 @@ loop1213:
 	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1213
+	BNE loop1316
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27164,7 +29067,7 @@ TEXT ·neonSumVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1214:
+loop1317:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27193,7 +29096,7 @@ loop1214:
 	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1214
+	BNE loop1317
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27215,7 +29118,7 @@ TEXT ·neonSumVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1215:
+loop1318:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27248,7 +29151,7 @@ loop1215:
 	WORD $0x4fc013cc // fmla v12.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ed // fmla v13.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1215
+	BNE loop1318
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27272,7 +29175,7 @@ TEXT ·neonSumVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1216:
+loop1319:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27308,7 +29211,7 @@ loop1216:
 	WORD $0x4fc013ce // fmla v14.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ef // fmla v15.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1216
+	BNE loop1319
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -27329,7 +29232,7 @@ TEXT ·neonSumNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1217:
+loop1320:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27348,7 +29251,7 @@ loop1217:
 	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1217
+	BNE loop1320
 	FMOVD F4, 0(R0)
 	RET
 
@@ -27366,7 +29269,7 @@ TEXT ·neonSumNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1218:
+loop1321:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27390,7 +29293,7 @@ loop1218:
 	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1218
+	BNE loop1321
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	RET
@@ -27411,7 +29314,7 @@ TEXT ·neonSumNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1219:
+loop1322:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27439,7 +29342,7 @@ loop1219:
 	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1219
+	BNE loop1322
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27463,7 +29366,7 @@ TEXT ·neonSumNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1220:
+loop1323:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27495,7 +29398,7 @@ loop1220:
 	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1220
+	BNE loop1323
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27522,7 +29425,7 @@ TEXT ·neonSumNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1221:
+loop1324:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27558,7 +29461,7 @@ loop1221:
 	WORD $0x4fc0104c // fmla v12.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106d // fmla v13.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1221
+	BNE loop1324
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27588,7 +29491,7 @@ TEXT ·neonSumNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1222:
+loop1325:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27628,7 +29531,7 @@ loop1222:
 	WORD $0x4fc0104e // fmla v14.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106f // fmla v15.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1222
+	BNE loop1325
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -27648,7 +29551,7 @@ TEXT ·neonSpreadVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1223:
+loop1326:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27668,7 +29571,7 @@ loop1223:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FSTPQ (F2, F3), 0(R7)
 	SUBS $1, R6
-	BNE loop1223
+	BNE loop1326
 	RET
 
 // func neonSpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27683,7 +29586,7 @@ TEXT ·neonSpreadVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1224:
+loop1327:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27707,7 +29610,7 @@ loop1224:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FSTPQ (F2, F3), 32(R7)
 	SUBS $1, R6
-	BNE loop1224
+	BNE loop1327
 	RET
 
 // func neonSpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27723,7 +29626,7 @@ TEXT ·neonSpreadVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1225:
+loop1328:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27752,7 +29655,7 @@ loop1225:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FSTPQ (F2, F3), 64(R7)
 	SUBS $1, R6
-	BNE loop1225
+	BNE loop1328
 	RET
 
 // func neonSpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27769,7 +29672,7 @@ TEXT ·neonSpreadVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1226:
+loop1329:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27802,7 +29705,7 @@ loop1226:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FSTPQ (F2, F3), 96(R7)
 	SUBS $1, R6
-	BNE loop1226
+	BNE loop1329
 	RET
 
 // func neonSpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27820,7 +29723,7 @@ TEXT ·neonSpreadVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1227:
+loop1330:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27858,7 +29761,7 @@ loop1227:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FSTPQ (F2, F3), 128(R7)
 	SUBS $1, R6
-	BNE loop1227
+	BNE loop1330
 	RET
 
 // func neonSpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27877,7 +29780,7 @@ TEXT ·neonSpreadVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1228:
+loop1331:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27919,7 +29822,7 @@ loop1228:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FSTPQ (F2, F3), 160(R7)
 	SUBS $1, R6
-	BNE loop1228
+	BNE loop1331
 	RET
 
 // func neonSpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27934,7 +29837,7 @@ TEXT ·neonSpreadNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1229:
+loop1332:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27954,7 +29857,7 @@ loop1229:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FMOVD F2, 0(R7)
 	SUBS $1, R6
-	BNE loop1229
+	BNE loop1332
 	RET
 
 // func neonSpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -27971,7 +29874,7 @@ TEXT ·neonSpreadNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1230:
+loop1333:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -27997,7 +29900,7 @@ loop1230:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FMOVD F2, 8(R7)
 	SUBS $1, R6
-	BNE loop1230
+	BNE loop1333
 	RET
 
 // func neonSpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -28016,7 +29919,7 @@ TEXT ·neonSpreadNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1231:
+loop1334:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -28047,7 +29950,7 @@ loop1231:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FMOVD F2, 16(R7)
 	SUBS $1, R6
-	BNE loop1231
+	BNE loop1334
 	RET
 
 // func neonSpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -28068,7 +29971,7 @@ TEXT ·neonSpreadNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1232:
+loop1335:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -28104,7 +30007,7 @@ loop1232:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FMOVD F2, 24(R7)
 	SUBS $1, R6
-	BNE loop1232
+	BNE loop1335
 	RET
 
 // func neonSpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -28127,7 +30030,7 @@ TEXT ·neonSpreadNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1233:
+loop1336:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -28168,7 +30071,7 @@ loop1233:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FMOVD F2, 32(R7)
 	SUBS $1, R6
-	BNE loop1233
+	BNE loop1336
 	RET
 
 // func neonSpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -28193,7 +30096,7 @@ TEXT ·neonSpreadNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1234:
+loop1337:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -28239,7 +30142,7 @@ loop1234:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FMOVD F2, 40(R7)
 	SUBS $1, R6
-	BNE loop1234
+	BNE loop1337
 	RET
 
 // func neonShort(args *shortArgs)
@@ -28248,18 +30151,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop1235:
+loop1338:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip1236
+	CBZ R25, skip1339
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip1237
+	CBZ R25, skip1340
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop1238:
+loop1341:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -28268,18 +30171,18 @@ loop1238:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1238
+	BNE loop1341
 
-skip1237:
+skip1340:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1239
+	CBZ R25, skip1342
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1241
+	BNE other1344
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1242:
+loop1345:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -28290,17 +30193,17 @@ loop1242:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1242
-	B done1240
+	BNE loop1345
+	B done1343
 
-other1241:
+other1344:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1243
+	BNE other1346
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1244:
+loop1347:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -28311,56 +30214,50 @@ loop1244:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1244
-	B done1240
+	BNE loop1347
+	B done1343
 
-other1243:
+other1346:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1245:
+loop1348:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R7), F2
-	TBZ $1, R4, 4(PC)
 	FMOVQ 0(R7), F2
-	TBZ $2, R4, 2(PC)
 	FMOVD 16(R7), F3
 	MOVD shortTerm_b+0(R5), R8
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 0(R8), F4
-	TBZ $1, R4, 4(PC)
 	FMOVQ 0(R8), F4
-	TBZ $2, R4, 2(PC)
 	FMOVD 16(R8), F5
 	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1245
+	BNE loop1348
 
-done1240:
+done1343:
 
-skip1239:
+skip1342:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done1246
+	B done1349
 
-skip1236:
+skip1339:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1247
+	CBZ R25, skip1350
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1248
+	CBZ R25, skip1351
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1250
+	BNE other1353
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1251:
+loop1354:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -28381,18 +30278,18 @@ loop1251:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1251
+	BNE loop1354
 	FMOVD F12, 0(R3)
-	B done1249
+	B done1352
 
-other1250:
+other1353:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1252
+	BNE other1355
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1253:
+loop1356:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -28413,22 +30310,19 @@ loop1253:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1253
+	BNE loop1356
 	FMOVQ F12, 0(R3)
-	B done1249
+	B done1352
 
-other1252:
+other1355:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop1254:
+loop1357:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R8), F2
-	TBZ $1, R5, 4(PC)
 	FMOVQ 0(R8), F2
-	TBZ $2, R5, 2(PC)
 	FMOVD 16(R8), F3
 	MOVD shortTerm_scale+0(R6), R9
 	VLD1R 0(R9), [V4.D2]
@@ -28442,32 +30336,26 @@ loop1254:
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
 	MOVD shortTerm_b+0(R6), R11
 	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	FMOVD 0(R11), F4
-	TBZ $1, R5, 4(PC)
 	FMOVQ 0(R11), F4
-	TBZ $2, R5, 2(PC)
 	FMOVD 16(R11), F5
 	WORD $0x4e64cc4c // fmla v12.2d, v2.2d, v4.2d
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1254
-	FMOVD F12, 0(R3)
-	TBZ $1, R5, 4(PC)
+	BNE loop1357
 	FMOVQ F12, 0(R3)
-	TBZ $2, R5, 2(PC)
 	FMOVD F13, 16(R3)
 
-done1249:
+done1352:
 
-skip1248:
-	B done1255
+skip1351:
+	B done1358
 
-skip1247:
+skip1350:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop1256:
+loop1359:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -28486,15 +30374,15 @@ loop1256:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1256
+	BNE loop1359
 	FSTPQ (F12, F13), 0(R3)
 
-done1255:
+done1358:
 
-done1246:
+done1349:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop1235
+	BNE loop1338
 	RET
 
 // func neonSum(args *linesArgs)
@@ -28506,13 +30394,13 @@ TEXT ·neonSum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1257:
+loop1360:
 	MOVD $0, R6
 
-block1258:
+block1361:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1259
+	BGT done1362
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -28527,7 +30415,7 @@ block1258:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1260:
+loop1363:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F8, F9)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -28547,7 +30435,7 @@ loop1260:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1260
+	BNE loop1363
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -28557,12 +30445,12 @@ loop1260:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1258
+	B block1361
 
-done1259:
+done1362:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1262
+	BGT done1365
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -28573,7 +30461,7 @@ done1259:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1263:
+loop1366:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F4, F5)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -28585,17 +30473,17 @@ loop1263:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1263
+	BNE loop1366
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1262:
+done1365:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1265
+	BGT done1368
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28604,7 +30492,7 @@ done1262:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1266:
+loop1369:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
@@ -28612,17 +30500,17 @@ loop1266:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1266
+	BNE loop1369
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1265:
+done1368:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1267
+	CBZ R25, skip1370
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1269
+	BNE other1372
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28631,7 +30519,7 @@ done1265:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1270:
+loop1373:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -28640,15 +30528,15 @@ loop1270:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1270
+	BNE loop1373
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1268
+	B done1371
 
-other1269:
+other1372:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1271
+	BNE other1374
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28657,7 +30545,7 @@ other1269:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1272:
+loop1375:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R25), F2
@@ -28666,12 +30554,12 @@ loop1272:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1272
+	BNE loop1375
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1268
+	B done1371
 
-other1271:
+other1374:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -28680,35 +30568,29 @@ other1271:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1273:
+loop1376:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
-	FMOVD 0(R25), F2
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F2
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F3
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1273
+	BNE loop1376
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1268:
+done1371:
 
-skip1267:
+skip1370:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1257
+	BNE loop1360
 	RET
 
 // func neonMax(args *linesArgs)
@@ -28721,13 +30603,13 @@ TEXT ·neonMax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1274:
+loop1377:
 	MOVD $0, R6
 
-block1275:
+block1378:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1276
+	BGT done1379
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28750,7 +30632,7 @@ block1275:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1277:
+loop1380:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28786,7 +30668,7 @@ loop1277:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1277
+	BNE loop1380
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -28804,12 +30686,12 @@ loop1277:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1275
+	B block1378
 
-done1276:
+done1379:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1279
+	BGT done1382
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28824,7 +30706,7 @@ done1276:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1280:
+loop1383:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28844,7 +30726,7 @@ loop1280:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1280
+	BNE loop1383
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -28855,10 +30737,10 @@ loop1280:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1279:
+done1382:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1282
+	BGT done1385
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28869,7 +30751,7 @@ done1279:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1283:
+loop1386:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -28881,19 +30763,19 @@ loop1283:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1283
+	BNE loop1386
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1282:
+done1385:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1284
+	CBZ R25, skip1387
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1286
+	BNE other1389
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28904,7 +30786,7 @@ done1282:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1287:
+loop1390:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -28917,17 +30799,17 @@ loop1287:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1287
+	BNE loop1390
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1285
+	B done1388
 
-other1286:
+other1389:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1288
+	BNE other1391
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28938,7 +30820,7 @@ other1286:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1289:
+loop1392:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -28951,14 +30833,14 @@ loop1289:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1289
+	BNE loop1392
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1285
+	B done1388
 
-other1288:
+other1391:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -28969,13 +30851,10 @@ other1288:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1290:
+loop1393:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
@@ -28986,24 +30865,21 @@ loop1290:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1290
+	BNE loop1393
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1285:
+done1388:
 
-skip1284:
+skip1387:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1274
+	BNE loop1377
 	RET
 
 // func neonLogSumExp(args *linesArgs)
@@ -29016,13 +30892,13 @@ TEXT ·neonLogSumExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1291:
+loop1394:
 	MOVD $0, R6
 
-block1292:
+block1395:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1293
+	BGT done1396
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29033,7 +30909,7 @@ block1292:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1294:
+loop1397:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -29045,7 +30921,7 @@ loop1294:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1294
+	BNE loop1397
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29066,7 +30942,7 @@ loop1294:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1295:
+loop1398:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -29199,13 +31075,13 @@ loop1295:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1296
+	CBZ R25, skip1399
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1296:
+skip1399:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29217,9 +31093,9 @@ skip1296:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1295
+	BNE loop1398
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1297
+	CBZ R25, skip1400
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29234,7 +31110,7 @@ skip1296:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1298:
+loop1401:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -29246,9 +31122,9 @@ loop1298:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1298
+	BNE loop1401
 
-skip1297:
+skip1400:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29415,14 +31291,14 @@ skip1297:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1292
+	B block1395
 
-done1293:
+done1396:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1299
+	CBZ R25, skip1402
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1301
+	BNE other1404
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29433,7 +31309,7 @@ done1293:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1302:
+loop1405:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -29446,7 +31322,7 @@ loop1302:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1302
+	BNE loop1405
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29467,7 +31343,7 @@ loop1302:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1303:
+loop1406:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29601,13 +31477,13 @@ loop1303:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1304
+	CBZ R25, skip1407
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1304:
+skip1407:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -29619,9 +31495,9 @@ skip1304:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1303
+	BNE loop1406
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1305
+	CBZ R25, skip1408
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -29636,7 +31512,7 @@ skip1304:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1306:
+loop1409:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -29649,9 +31525,9 @@ loop1306:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1306
+	BNE loop1409
 
-skip1305:
+skip1408:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -29817,12 +31693,12 @@ skip1305:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1300
+	B done1403
 
-other1301:
+other1404:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1307
+	BNE other1410
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -29833,7 +31709,7 @@ other1301:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1308:
+loop1411:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -29846,7 +31722,7 @@ loop1308:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1308
+	BNE loop1411
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -29867,7 +31743,7 @@ loop1308:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1309:
+loop1412:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -30001,13 +31877,13 @@ loop1309:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1310
+	CBZ R25, skip1413
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1310:
+skip1413:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30019,9 +31895,9 @@ skip1310:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1309
+	BNE loop1412
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1311
+	CBZ R25, skip1414
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30036,7 +31912,7 @@ skip1310:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1312:
+loop1415:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -30049,9 +31925,9 @@ loop1312:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1312
+	BNE loop1415
 
-skip1311:
+skip1414:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30217,9 +32093,9 @@ skip1311:
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1300
+	B done1403
 
-other1307:
+other1410:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30230,13 +32106,10 @@ other1307:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1313:
+loop1416:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
@@ -30247,7 +32120,7 @@ loop1313:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1313
+	BNE loop1416
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30268,13 +32141,10 @@ loop1313:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1314:
+loop1417:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
@@ -30406,17 +32276,14 @@ loop1314:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1315
+	CBZ R25, skip1418
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1315:
+skip1418:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30428,9 +32295,9 @@ skip1315:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1314
+	BNE loop1417
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1316
+	CBZ R25, skip1419
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30445,30 +32312,24 @@ skip1315:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1317:
+loop1420:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1317
+	BNE loop1420
 
-skip1316:
+skip1419:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -30633,20 +32494,17 @@ skip1316:
 	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1300:
+done1403:
 
-skip1299:
+skip1402:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1291
+	BNE loop1394
 	RET
 
 // func neonLogSoftmax(args *linesArgs)
@@ -30659,13 +32517,13 @@ TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1318:
+loop1421:
 	MOVD $0, R6
 
-block1319:
+block1422:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1320
+	BGT done1423
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30676,7 +32534,7 @@ block1319:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1321:
+loop1424:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -30688,7 +32546,7 @@ loop1321:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1321
+	BNE loop1424
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -30709,7 +32567,7 @@ loop1321:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1322:
+loop1425:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -30842,13 +32700,13 @@ loop1322:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1323
+	CBZ R25, skip1426
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FSTPQ (F0, F1), 0(R25)
 
-skip1323:
+skip1426:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -30860,9 +32718,9 @@ skip1323:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1322
+	BNE loop1425
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1324
+	CBZ R25, skip1427
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -30877,7 +32735,7 @@ skip1323:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1325:
+loop1428:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -30889,9 +32747,9 @@ loop1325:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1325
+	BNE loop1428
 
-skip1324:
+skip1427:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -31056,7 +32914,7 @@ skip1324:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1326:
+loop1429:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -31070,7 +32928,7 @@ loop1326:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1326
+	BNE loop1429
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31080,14 +32938,14 @@ loop1326:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1319
+	B block1422
 
-done1320:
+done1423:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1327
+	CBZ R25, skip1430
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1329
+	BNE other1432
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31098,7 +32956,7 @@ done1320:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1330:
+loop1433:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -31111,7 +32969,7 @@ loop1330:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1330
+	BNE loop1433
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31132,7 +32990,7 @@ loop1330:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1331:
+loop1434:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31266,13 +33124,13 @@ loop1331:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1332
+	CBZ R25, skip1435
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1332:
+skip1435:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -31284,9 +33142,9 @@ skip1332:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1331
+	BNE loop1434
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1333
+	CBZ R25, skip1436
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31301,7 +33159,7 @@ skip1332:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1334:
+loop1437:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31314,9 +33172,9 @@ loop1334:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1334
+	BNE loop1437
 
-skip1333:
+skip1436:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -31481,7 +33339,7 @@ skip1333:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1335:
+loop1438:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -31496,7 +33354,7 @@ loop1335:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1335
+	BNE loop1438
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31506,12 +33364,12 @@ loop1335:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1328
+	B done1431
 
-other1329:
+other1432:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1336
+	BNE other1439
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31522,7 +33380,7 @@ other1329:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1337:
+loop1440:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -31535,7 +33393,7 @@ loop1337:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1337
+	BNE loop1440
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31556,7 +33414,7 @@ loop1337:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1338:
+loop1441:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31690,13 +33548,13 @@ loop1338:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1339
+	CBZ R25, skip1442
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
 
-skip1339:
+skip1442:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -31708,9 +33566,9 @@ skip1339:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1338
+	BNE loop1441
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1340
+	CBZ R25, skip1443
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -31725,7 +33583,7 @@ skip1339:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1341:
+loop1444:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31738,9 +33596,9 @@ loop1341:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1341
+	BNE loop1444
 
-skip1340:
+skip1443:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -31905,7 +33763,7 @@ skip1340:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1342:
+loop1445:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -31920,7 +33778,7 @@ loop1342:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1342
+	BNE loop1445
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -31930,9 +33788,9 @@ loop1342:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1328
+	B done1431
 
-other1336:
+other1439:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -31943,13 +33801,10 @@ other1336:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1343:
+loop1446:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
@@ -31960,7 +33815,7 @@ loop1343:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1343
+	BNE loop1446
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -31981,13 +33836,10 @@ loop1343:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1344:
+loop1447:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
@@ -32119,17 +33971,14 @@ loop1344:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1345
+	CBZ R25, skip1448
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-skip1345:
+skip1448:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -32141,9 +33990,9 @@ skip1345:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1344
+	BNE loop1447
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1346
+	CBZ R25, skip1449
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32158,30 +34007,24 @@ skip1345:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1347:
+loop1450:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1347
+	BNE loop1450
 
-skip1346:
+skip1449:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -32346,56 +34189,44 @@ skip1346:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1348:
+loop1451:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
 	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
 	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1348
+	BNE loop1451
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
 	ADD R25, R8
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1328:
+done1431:
 
-skip1327:
+skip1430:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1318
+	BNE loop1421
 	RET
 
 // func neonSoftmax(args *linesArgs)
@@ -32408,13 +34239,13 @@ TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1349:
+loop1452:
 	MOVD $0, R6
 
-block1350:
+block1453:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1351
+	BGT done1454
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32425,7 +34256,7 @@ block1350:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1352:
+loop1455:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -32437,7 +34268,7 @@ loop1352:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1352
+	BNE loop1455
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32454,7 +34285,7 @@ loop1352:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1353:
+loop1456:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
@@ -32588,7 +34419,7 @@ loop1353:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1353
+	BNE loop1456
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32603,7 +34434,7 @@ loop1353:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1354:
+loop1457:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -32615,7 +34446,7 @@ loop1354:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1354
+	BNE loop1457
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32625,14 +34456,14 @@ loop1354:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1350
+	B block1453
 
-done1351:
+done1454:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1355
+	CBZ R25, skip1458
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1357
+	BNE other1460
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32643,7 +34474,7 @@ done1351:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1358:
+loop1461:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -32656,7 +34487,7 @@ loop1358:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1358
+	BNE loop1461
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32673,7 +34504,7 @@ loop1358:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1359:
+loop1462:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32808,7 +34639,7 @@ loop1359:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1359
+	BNE loop1462
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -32823,7 +34654,7 @@ loop1359:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1360:
+loop1463:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -32836,7 +34667,7 @@ loop1360:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1360
+	BNE loop1463
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -32846,12 +34677,12 @@ loop1360:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1356
+	B done1459
 
-other1357:
+other1460:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1361
+	BNE other1464
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32862,7 +34693,7 @@ other1357:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1362:
+loop1465:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -32875,7 +34706,7 @@ loop1362:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1362
+	BNE loop1465
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32892,7 +34723,7 @@ loop1362:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1363:
+loop1466:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -33027,7 +34858,7 @@ loop1363:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1363
+	BNE loop1466
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -33042,7 +34873,7 @@ loop1363:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1364:
+loop1467:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -33055,7 +34886,7 @@ loop1364:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1364
+	BNE loop1467
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -33065,9 +34896,9 @@ loop1364:
 	FMOVQ 0(R25), F0
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1356
+	B done1459
 
-other1361:
+other1464:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -33078,13 +34909,10 @@ other1361:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1365:
+loop1468:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F16
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F17
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
@@ -33095,7 +34923,7 @@ loop1365:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1365
+	BNE loop1468
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -33112,13 +34940,10 @@ loop1365:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1366:
+loop1469:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
@@ -33245,17 +35070,14 @@ loop1366:
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1366
+	BNE loop1469
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -33270,54 +35092,42 @@ loop1366:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1367:
+loop1470:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1367
+	BNE loop1470
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
 	ADD R25, R8
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1356:
+done1459:
 
-skip1355:
+skip1458:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1349
+	BNE loop1452
 	RET
 
 // func neonMove(args *mapArgs)
@@ -33329,19 +35139,19 @@ TEXT ·neonMove(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1368:
+loop1471:
 	MOVD $0, R6
 
-block1369:
+block1472:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1370
+	BGT done1473
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1371
+	CBZ R25, skip1474
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -33350,9 +35160,9 @@ block1369:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done1372
+	B done1475
 
-skip1371:
+skip1474:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -33362,7 +35172,7 @@ skip1371:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done1372:
+done1475:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -33372,146 +35182,140 @@ done1372:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1369
+	B block1472
 
-done1370:
+done1473:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1374
+	BGT done1477
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1375
+	CBZ R25, skip1478
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done1376
+	B done1479
 
-skip1375:
+skip1478:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done1376:
+done1479:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1374:
+done1477:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done1378
+	BGT done1481
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1379
+	CBZ R25, skip1482
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done1380
+	B done1483
 
-skip1379:
+skip1482:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1380:
+done1483:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1378:
+done1481:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1381
+	CBZ R25, skip1484
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1383
+	BNE other1486
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1384
+	CBZ R25, skip1487
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1385
+	B done1488
 
-skip1384:
+skip1487:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1385:
+done1488:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1382
+	B done1485
 
-other1383:
+other1486:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1386
+	BNE other1489
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1387
+	CBZ R25, skip1490
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1388
+	B done1491
 
-skip1387:
+skip1490:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1388:
+done1491:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1382
+	B done1485
 
-other1386:
+other1489:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1389
+	CBZ R25, skip1492
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	TBZ $1, R1, 4(PC)
 	FMOVQ 0(R25), F0
-	TBZ $2, R1, 2(PC)
 	FMOVD 16(R25), F1
-	B done1390
+	B done1493
 
-skip1389:
+skip1492:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1390:
+done1493:
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	TBZ $1, R1, 4(PC)
 	FMOVQ F0, 0(R25)
-	TBZ $2, R1, 2(PC)
 	FMOVD F1, 16(R25)
 
-done1382:
+done1485:
 
-skip1381:
+skip1484:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1368
+	BNE loop1471
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff
@@ -33642,58 +35446,68 @@ DATA constants<>+992(SB)/8, $0x41d0000000000000
 DATA constants<>+1000(SB)/8, $0x41d0000000000000
 DATA constants<>+1008(SB)/8, $0x4034000000000000
 DATA constants<>+1016(SB)/8, $0x4034000000000000
-DATA constants<>+1024(SB)/8, $0x4018000000000000
-DATA constants<>+1032(SB)/8, $0x4018000000000000
-DATA constants<>+1040(SB)/8, $0x3d07bd50c23873a4
-DATA constants<>+1048(SB)/8, $0x3d07bd50c23873a4
-DATA constants<>+1056(SB)/8, $0xbd5df99acc2e5d92
-DATA constants<>+1064(SB)/8, $0xbd5df99acc2e5d92
-DATA constants<>+1072(SB)/8, $0x3da13302ee93763e
-DATA constants<>+1080(SB)/8, $0x3da13302ee93763e
-DATA constants<>+1088(SB)/8, $0xbdd77e0e409fa642
-DATA constants<>+1096(SB)/8, $0xbdd77e0e409fa642
-DATA constants<>+1104(SB)/8, $0x3e04c5e2d9d38e24
-DATA constants<>+1112(SB)/8, $0x3e04c5e2d9d38e24
-DATA constants<>+1120(SB)/8, $0xbe276dff003335b6
-DATA constants<>+1128(SB)/8, $0xbe276dff003335b6
-DATA constants<>+1136(SB)/8, $0x3e39c326918c87d3
-DATA constants<>+1144(SB)/8, $0x3e39c326918c87d3
-DATA constants<>+1152(SB)/8, $0x3e4e5a1cb0977b18
-DATA constants<>+1160(SB)/8, $0x3e4e5a1cb0977b18
-DATA constants<>+1168(SB)/8, $0xbe8950e5b63b604b
-DATA constants<>+1176(SB)/8, $0xbe8950e5b63b604b
-DATA constants<>+1184(SB)/8, $0x3ead9c903a88d7c8
-DATA constants<>+1192(SB)/8, $0x3ead9c903a88d7c8
-DATA constants<>+1200(SB)/8, $0xbec4c26ea5ee0525
-DATA constants<>+1208(SB)/8, $0xbec4c26ea5ee0525
-DATA constants<>+1216(SB)/8, $0x3ece5d9894696837
-DATA constants<>+1224(SB)/8, $0x3ece5d9894696837
-DATA constants<>+1232(SB)/8, $0x3ec702381d4d5c52
-DATA constants<>+1240(SB)/8, $0x3ec702381d4d5c52
-DATA constants<>+1248(SB)/8, $0xbefeb4e1cafd19fd
-DATA constants<>+1256(SB)/8, $0xbefeb4e1cafd19fd
-DATA constants<>+1264(SB)/8, $0x3f10d8ec60b55e79
-DATA constants<>+1272(SB)/8, $0x3f10d8ec60b55e79
-DATA constants<>+1280(SB)/8, $0x3efb39dca5df6dad
-DATA constants<>+1288(SB)/8, $0x3efb39dca5df6dad
-DATA constants<>+1296(SB)/8, $0xbf435688fb6ea6db
-DATA constants<>+1304(SB)/8, $0xbf435688fb6ea6db
-DATA constants<>+1312(SB)/8, $0x3f5bca6ce03750c2
-DATA constants<>+1320(SB)/8, $0x3f5bca6ce03750c2
-DATA constants<>+1328(SB)/8, $0xbf2b6b6e21b0e75c
-DATA constants<>+1336(SB)/8, $0xbf2b6b6e21b0e75c
-DATA constants<>+1344(SB)/8, $0xbf9396685861e8c3
-DATA constants<>+1352(SB)/8, $0xbf9396685861e8c3
-DATA constants<>+1360(SB)/8, $0x3fba4f4e2a18d4fb
-DATA constants<>+1368(SB)/8, $0x3fba4f4e2a18d4fb
-DATA constants<>+1376(SB)/8, $0x3fe45f306dc9c9cc
-DATA constants<>+1384(SB)/8, $0x3fe45f306dc9c9cc
-DATA constants<>+1392(SB)/8, $0x3ff20dd750429b6d
-DATA constants<>+1400(SB)/8, $0x3ff20dd750429b6d
-DATA constants<>+1408(SB)/8, $0x3fb642c8590b2164
-DATA constants<>+1416(SB)/8, $0x3fb642c8590b2164
-DATA constants<>+1424(SB)/8, $0x3e10000000000000
-DATA constants<>+1432(SB)/8, $0x3e10000000000000
-DATA constants<>+1440(SB)/8, $0x4340000000000000
-DATA constants<>+1448(SB)/8, $0x4340000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $1456
+DATA constants<>+1024(SB)/8, $0x3faf07c1f07c1f08
+DATA constants<>+1032(SB)/8, $0x3faf07c1f07c1f08
+DATA constants<>+1040(SB)/8, $0x3fb0842108421084
+DATA constants<>+1048(SB)/8, $0x3fb0842108421084
+DATA constants<>+1056(SB)/8, $0x3fb1a7b9611a7b96
+DATA constants<>+1064(SB)/8, $0x3fb1a7b9611a7b96
+DATA constants<>+1072(SB)/8, $0x3fb2f684bda12f68
+DATA constants<>+1080(SB)/8, $0x3fb2f684bda12f68
+DATA constants<>+1088(SB)/8, $0x3fb47ae147ae147b
+DATA constants<>+1096(SB)/8, $0x3fb47ae147ae147b
+DATA constants<>+1104(SB)/8, $0x3fb642c8590b2164
+DATA constants<>+1112(SB)/8, $0x3fb642c8590b2164
+DATA constants<>+1120(SB)/8, $0x4018000000000000
+DATA constants<>+1128(SB)/8, $0x4018000000000000
+DATA constants<>+1136(SB)/8, $0x3d07bd50c23873a4
+DATA constants<>+1144(SB)/8, $0x3d07bd50c23873a4
+DATA constants<>+1152(SB)/8, $0xbd5df99acc2e5d92
+DATA constants<>+1160(SB)/8, $0xbd5df99acc2e5d92
+DATA constants<>+1168(SB)/8, $0x3da13302ee93763e
+DATA constants<>+1176(SB)/8, $0x3da13302ee93763e
+DATA constants<>+1184(SB)/8, $0xbdd77e0e409fa642
+DATA constants<>+1192(SB)/8, $0xbdd77e0e409fa642
+DATA constants<>+1200(SB)/8, $0x3e04c5e2d9d38e24
+DATA constants<>+1208(SB)/8, $0x3e04c5e2d9d38e24
+DATA constants<>+1216(SB)/8, $0xbe276dff003335b6
+DATA constants<>+1224(SB)/8, $0xbe276dff003335b6
+DATA constants<>+1232(SB)/8, $0x3e39c326918c87d3
+DATA constants<>+1240(SB)/8, $0x3e39c326918c87d3
+DATA constants<>+1248(SB)/8, $0x3e4e5a1cb0977b18
+DATA constants<>+1256(SB)/8, $0x3e4e5a1cb0977b18
+DATA constants<>+1264(SB)/8, $0xbe8950e5b63b604b
+DATA constants<>+1272(SB)/8, $0xbe8950e5b63b604b
+DATA constants<>+1280(SB)/8, $0x3ead9c903a88d7c8
+DATA constants<>+1288(SB)/8, $0x3ead9c903a88d7c8
+DATA constants<>+1296(SB)/8, $0xbec4c26ea5ee0525
+DATA constants<>+1304(SB)/8, $0xbec4c26ea5ee0525
+DATA constants<>+1312(SB)/8, $0x3ece5d9894696837
+DATA constants<>+1320(SB)/8, $0x3ece5d9894696837
+DATA constants<>+1328(SB)/8, $0x3ec702381d4d5c52
+DATA constants<>+1336(SB)/8, $0x3ec702381d4d5c52
+DATA constants<>+1344(SB)/8, $0xbefeb4e1cafd19fd
+DATA constants<>+1352(SB)/8, $0xbefeb4e1cafd19fd
+DATA constants<>+1360(SB)/8, $0x3f10d8ec60b55e79
+DATA constants<>+1368(SB)/8, $0x3f10d8ec60b55e79
+DATA constants<>+1376(SB)/8, $0x3efb39dca5df6dad
+DATA constants<>+1384(SB)/8, $0x3efb39dca5df6dad
+DATA constants<>+1392(SB)/8, $0xbf435688fb6ea6db
+DATA constants<>+1400(SB)/8, $0xbf435688fb6ea6db
+DATA constants<>+1408(SB)/8, $0x3f5bca6ce03750c2
+DATA constants<>+1416(SB)/8, $0x3f5bca6ce03750c2
+DATA constants<>+1424(SB)/8, $0xbf2b6b6e21b0e75c
+DATA constants<>+1432(SB)/8, $0xbf2b6b6e21b0e75c
+DATA constants<>+1440(SB)/8, $0xbf9396685861e8c3
+DATA constants<>+1448(SB)/8, $0xbf9396685861e8c3
+DATA constants<>+1456(SB)/8, $0x3fba4f4e2a18d4fb
+DATA constants<>+1464(SB)/8, $0x3fba4f4e2a18d4fb
+DATA constants<>+1472(SB)/8, $0x3fe45f306dc9c9cc
+DATA constants<>+1480(SB)/8, $0x3fe45f306dc9c9cc
+DATA constants<>+1488(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+1496(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+1504(SB)/8, $0x3e10000000000000
+DATA constants<>+1512(SB)/8, $0x3e10000000000000
+DATA constants<>+1520(SB)/8, $0x4340000000000000
+DATA constants<>+1528(SB)/8, $0x4340000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $1536

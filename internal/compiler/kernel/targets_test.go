@@ -33,7 +33,7 @@ func TestMapMatchesPlainGoOnSpecialValues(t *testing.T) {
 // AVX2 and NEON do the same arithmetic on four lanes. The checksums are from an
 // x86 processor, so they tie an emulated NEON to real hardware.
 func TestAVX2AndNEONGiveTheSameBits(t *testing.T) {
-	want := map[string]uint32{"gemm": 0x313fa3eb, "dots": 0xf9323e03, "combine": 0x83c78b92, "map": 0x5552f679, "vector": 0x362f90a7,
+	want := map[string]uint32{"gemm": 0x313fa3eb, "dots": 0xf9323e03, "combine": 0x83c78b92, "map": 0x2b8a309b, "vector": 0x3fac3023,
 		"functions": 0xacc848df, "lines": 0x5a8c20bb}
 	eachISA(t, func(t *testing.T, isa *ISA, rng *rand.Rand) {
 		if isa.width != 4 {

@@ -56,37 +56,6 @@ func (isa *ISA) AddScaled(out, a []float64, scale float64, b []float64) {
 	}
 }
 
-// shortestFour is the length from which a call into assembly beats a loop over four rows.
-const shortestFour = 12
-
-// FourDots returns the products of v with four rows. It may overwrite four numbers of scratch, without which it is slower.
-func (isa *ISA) FourDots(scratch, v, r0, r1, r2, r3 []float64) (s0, s1, s2, s3 float64) {
-	r0, r1, r2, r3 = r0[:len(v)], r1[:len(v)], r2[:len(v)], r3[:len(v)]
-	k := 0
-	if len(v) >= shortestFour && len(scratch) >= 4 && isa.width > 0 {
-		k = len(v) &^ (isa.width - 1)
-		isa.fourDots(&scratch[0], &v[0], &r0[0], &r1[0], &r2[0], &r3[0], k)
-		s0, s1, s2, s3 = scratch[0], scratch[1], scratch[2], scratch[3]
-	}
-	for ; k < len(v); k++ {
-		s0, s1, s2, s3 = s0+v[k]*r0[k], s1+v[k]*r1[k], s2+v[k]*r2[k], s3+v[k]*r3[k]
-	}
-	return s0, s1, s2, s3
-}
-
-// SubtractFour takes from v four rows, each times its scale.
-func (isa *ISA) SubtractFour(scales, v, r0, r1, r2, r3 []float64) {
-	r0, r1, r2, r3 = r0[:len(v)], r1[:len(v)], r2[:len(v)], r3[:len(v)]
-	k, s0, s1, s2, s3 := 0, scales[0], scales[1], scales[2], scales[3]
-	if len(v) >= shortestFour && isa.width > 0 {
-		k = len(v) &^ (isa.width - 1)
-		isa.subtractFour(&scales[0], &v[0], &r0[0], &r1[0], &r2[0], &r3[0], k)
-	}
-	for ; k < len(v); k++ {
-		v[k] -= (s0*r0[k] + s1*r1[k]) + (s2*r2[k] + s3*r3[k])
-	}
-}
-
 // Copy sets out = a, and meanwhile starts to fetch next, which is as long, from memory.
 func (isa *ISA) Copy(out, a, next []float64) {
 	out, next = out[:len(a)], next[:len(a)]

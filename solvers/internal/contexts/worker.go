@@ -208,7 +208,7 @@ func (w *worker) takeRecord(lane int) {
 	}
 	size := len(b.To) / b.Count
 	p.record = b.To[(w.first+lane)*size:][:size]
-	copy(p.record, b.From[(w.first+lane)*size:])
+	p.record.Set(b.From[(w.first+lane)*size:], w.present.Solvers[lane].Y.Size)
 }
 
 // solveOne keeps the lane's own error, so that the others go on.

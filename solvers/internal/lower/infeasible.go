@@ -69,9 +69,9 @@ func (p *Problem) constraintName(j int) string {
 // A tangent lies outside its convex constraint, so if there is no such point, no y is feasible.
 func (s *sequential) restore() error {
 	q := s.qp
-	clear(q.factor)
+	q.factor.SetIdentity(len(s.diagonal))
 	for i := range s.diagonal {
-		s.diagonal[i], q.factor.Row(i)[i] = 1, 1
+		s.diagonal[i] = 1
 	}
 	s.header[formAt] = unmeasured
 	floats.SubTo(q.low, s.low, s.y)

@@ -125,11 +125,10 @@ func (q *quadratic) solve(y, gradient []float64) (impossible int) {
 	for i, row := range q.basis { // L⁻¹, row by row
 		clear(row)
 		row[i] = 1
-		l := q.factor.Row(i)
 		for j, above := range q.basis[:i] {
-			numeric.AddScaled(row[:j+1], -l[j], above)
+			numeric.AddScaled(row[:j+1], -q.factor.At(i, j), above)
 		}
-		floats.Scale(l[i], row[:i+1])
+		floats.Scale(q.factor.At(i, i), row[:i+1])
 	}
 	q.active = q.active[:0]
 	clear(q.status)

@@ -43,6 +43,14 @@ func RecordSize(m *program.Model, dense bool) int {
 	return headerSize + 3*n + room
 }
 
+// Set copies another record for a y of n elements, but not a room that holds nothing.
+func (r Record) Set(from Record, n int) {
+	if from[formAt] < denseForm {
+		from = from[:headerSize+3*n]
+	}
+	copy(r, from)
+}
+
 // Solution returns the record's y, which has n elements, and g's curvature in each.
 func (r Record) Solution(n int) (y, curvature []float64) {
 	return r[headerSize:][:n], r[headerSize+2*n:][:n]

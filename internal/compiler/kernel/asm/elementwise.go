@@ -178,6 +178,7 @@ func (g *generator) mapKernels() {
 		{"Cos", long, func() { g.sine(1) }},
 		{"Tanh", long, g.tanh},
 		{"Sigmoid", long, g.sigmoid},
+		{"Softplus", long, g.softplus},
 		{"Erf", long, g.erf},
 		{"Pow", binary | long, g.pow},
 		{"Div", binary, func() { g.do(div, a, a, b) }},

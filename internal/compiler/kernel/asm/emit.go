@@ -96,7 +96,7 @@ func (g *generator) ifNonZero(word mem, body, otherwise func()) {
 }
 
 // eachPartial emits body for the lanes that a laneMask enables, if any: once
-// for one lane, once for two, and once under the mask, which must be loaded.
+// for one lane, once for two, and once for more. The mask must be loaded.
 func (g *generator) eachPartial(laneMask mem, body func(mask)) {
 	g.ifNonZero(laneMask, func() {
 		done := g.newLabel("done")
@@ -107,7 +107,7 @@ func (g *generator) eachPartial(laneMask mem, body func(mask)) {
 			g.jump(done)
 			g.label(other)
 		}
-		body(loadedLanes)
+		body(map[int]mask{4: threeLanes, 8: loadedLanes}[g.width])
 		g.label(done)
 	}, nil)
 }

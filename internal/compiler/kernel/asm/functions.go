@@ -199,6 +199,22 @@ func (g *generator) log1p() {
 	g.do(add, x, x, correction)
 }
 
+// softplus is max(x, 0) + log(1 + f), with f = exp(−|x|). That is at most 1, so log's series needs more terms and no reduction.
+func (g *generator) softplus() {
+	const f, s, z, series, square, odd, positive vec = 0, 1, 2, 3, 4, 5, 8
+	g.do(zero, positive)
+	g.do(maximum, positive, positive, f)
+	g.do(or, f, f, signBit)
+	g.exp()
+	g.do(add, s, f, constant(2))
+	g.do(div, s, f, s)
+	g.do(mul, z, s, s)
+	g.polynomial(series, z, square, odd, atanhSeries(16))
+	g.do(scaleSub, series, z, f)
+	g.do(mulSub, f, series, s)
+	g.do(add, f, f, positive)
+}
+
 // largestAngle is the size from which the sine leaves a number as it is, for package kernel to finish.
 const largestAngle = 1 << 30
 

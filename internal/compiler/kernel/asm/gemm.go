@@ -62,9 +62,18 @@ func (g *generator) gemmKernel(t gemmTile) {
 		g.each(field(args, "gemmArgs_products"), "gemmProduct", t.addProduct)
 		addends := field(args, "gemmArgs_addends")
 		g.ifNonZero(lengthOf(addends), func() { g.each(addends, "gemmAddend", t.addAddend) }, nil)
-		t.eachVector(field(args, "gemmArgs_out"), field(args, "gemmArgs_outStride"), func(i, j int, at mem) {
-			g.store(at, t.sum(i, j), t.mask(j))
-		})
+		store := func(last mask) {
+			g.scope(func() {
+				t.eachVector(field(args, "gemmArgs_out"), field(args, "gemmArgs_outStride"), func(i, j int, at mem) {
+					g.store(at, t.sum(i, j), min(t.mask(j), last))
+				})
+			})
+		}
+		if t.masked && !g.freeMasks {
+			g.eachPartial(field(args, "gemmArgs_mask"), store)
+		} else {
+			store(loadedLanes)
+		}
 		g.update(add, t.row, field(args, "gemmArgs_rowStep"))
 		g.update(add, t.col, field(args, "gemmArgs_colStep"))
 	})

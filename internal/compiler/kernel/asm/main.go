@@ -47,6 +47,7 @@ func main() {
 		g.combineKernel()
 		g.mixKernels()
 		g.vectorKernels()
+		g.panelKernels()
 		g.poolKernels()
 		g.rowKernels()
 		g.entryKernels()

@@ -56,8 +56,10 @@ func (n *arm64) store(to mem, from value, m mask) {
 
 // movePartial moves one, two or three lanes. NEON has no masks, so it branches on the mask's bits.
 func (n *arm64) movePartial(v pair, m mask, move func(instruction string, bytes, register int)) {
-	if m == twoLanes {
-		move("FMOVQ", 0, v[0])
+	if m == twoLanes || m == threeLanes {
+		if move("FMOVQ", 0, v[0]); m == threeLanes {
+			move("FMOVD", 16, v[1])
+		}
 		return
 	}
 	move("FMOVD", 0, v[0])

@@ -9,7 +9,7 @@ func (g *generator) shortKernel() {
 		pointer := func(base gpr, name string) mem { return mem{base: g.read(field(base, name))} }
 		lanes := field(s, "shortSum_mask")
 		addTerms := func(list string, m mask, scaled bool) {
-			if m == loadedLanes {
+			if m >= threeLanes {
 				g.loadMask(lanes, spare)
 			}
 			g.each(field(s, list), "shortTerm", func(term gpr) {

@@ -83,12 +83,14 @@ func (m mem) offset(bytes int) mem {
 
 // mask selects the first lanes of a vector. Plain narrow moves serve for a known
 // number, and unlike masked ones they pass a stored number straight to the next load.
+// A masked store of AVX2 also takes some ten times as long on AMD's processors.
 type mask int
 
 const (
 	allLanes mask = iota
 	oneLane
 	twoLanes
+	threeLanes  // of four; the last loadMask must be theirs
 	loadedLanes // those of the last loadMask
 )
 

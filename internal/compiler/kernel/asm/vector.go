@@ -1,62 +1,11 @@
 package main
 
-import (
-	"fmt"
-	"math"
-)
-
 func (g *generator) vectorKernels() {
 	g.dotKernel("sumSquares", "SumSquares", "(a *float64, n int) float64", "a")
 	g.dotKernel("dot", "Dot", "(a, b *float64, n int) float64", "b")
 	g.addScaledKernel()
 	g.copyKernel()
 	g.transposeKernel()
-	g.fourRowsKernels()
-}
-
-// fourRowsKernels work on four rows that lie anywhere, as those of a packed triangle do.
-func (g *generator) fourRowsKernels() {
-	const v, first vec = 0, 4
-	const signature = "(four, v, r0, r1, r2, r3 *float64, n int)"
-	eachVector := func(body func(at mem, rows [4]mem)) {
-		offset, rows := g.counter(), [4]mem{}
-		for i := range rows {
-			rows[i] = mem{base: g.param(fmt.Sprint("r", i)), index: offset, scale: 1}
-		}
-		at := mem{base: g.param("v"), index: offset, scale: 1}
-		vectors := g.param("n")
-		g.update(shiftRight, vectors, imm8(math.Log2(float64(g.width))))
-		g.repeat(vectors, func() {
-			g.load(v, at, allLanes)
-			body(at, rows)
-			g.update(add, offset, imm8(g.vectorBytes()))
-		})
-	}
-
-	g.entry("fourDots: %s,", g.begin("FourDots", signature))
-	for i := range vec(4) {
-		g.do(zero, first+i)
-	}
-	eachVector(func(_ mem, rows [4]mem) {
-		for i, row := range rows {
-			g.do(mulAdd, first+vec(i), v, row)
-		}
-	})
-	g.storeTotals(mem{base: g.param("four")}, first, 4)
-	g.end()
-
-	g.entry("subtractFour: %s,", g.begin("SubtractFour", signature))
-	scales := g.param("four")
-	for i := range 4 {
-		g.do(broadcast, first+vec(i), mem{base: scales, disp: 8 * i})
-	}
-	eachVector(func(at mem, rows [4]mem) {
-		for i, row := range rows {
-			g.do(mulSub, v, first+vec(i), row)
-		}
-		g.store(at, v, allLanes)
-	})
-	g.end()
 }
 
 // eachVector visits the parameter n's elements, a positive multiple of 32,

@@ -43,6 +43,11 @@ func (x *x86) store(to mem, from value, m mask) {
 		x.VMOVSD(x.low(from), at)
 	case m == twoLanes:
 		x.VMOVUPD(x.low(from), at)
+	case m == threeLanes: // No register is free, so the halves are swapped and swapped back.
+		x.store(to, from, twoLanes)
+		x.VPERM2F128(operand.U8(1), x.op(from), x.op(from), x.op(from))
+		x.store(to.offset(16), from, oneLane)
+		x.VPERM2F128(operand.U8(1), x.op(from), x.op(from), x.op(from))
 	case x.wide():
 		x.VMOVUPD(x.op(from), x.mask, at)
 	default:
