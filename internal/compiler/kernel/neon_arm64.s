@@ -9925,7 +9925,7 @@ loop528:
 	MOVD $0, R6
 
 block529:
-	ADD $(32), R6, R7
+	ADD $(64), R6, R7
 	CMP R4, R7
 	BGT done530
 	MOVD mapArgs_a+8(R0), R8
@@ -9936,13 +9936,283 @@ block529:
 	CBZ R25, skip531
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
 	B done532
 
 skip531:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
 done532:
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	FMOVQ 48(R26), F6
+	FMOVQ 48(R26), F7
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
+	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
+	FMOVQ 64(R26), F4
+	FMOVQ 64(R26), F5
+	FMOVQ 64(R26), F6
+	FMOVQ 64(R26), F7
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	WORD $0x4e62f4c2 // fmax v2.2d, v6.2d, v2.2d
+	WORD $0x4e63f4e3 // fmax v3.2d, v7.2d, v3.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 80(R26), F7
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc46 // fmla v6.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc67 // fmla v7.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed4c6 // fsub v6.2d, v6.2d, v30.2d
+	WORD $0x4efed4e7 // fsub v7.2d, v7.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efeccc2 // fmls v2.2d, v6.2d, v30.2d
+	WORD $0x4efecce3 // fmls v3.2d, v7.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efeccc2 // fmls v2.2d, v6.2d, v30.2d
+	WORD $0x4efecce3 // fmls v3.2d, v7.2d, v30.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	WORD $0x6e61dc29 // fmul v9.2d, v1.2d, v1.2d
+	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
+	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
+	FMOVQ 144(R26), F12
+	FMOVQ 144(R26), F13
+	FMOVQ 144(R26), F14
+	FMOVQ 144(R26), F15
+	FMOVQ 160(R26), F16
+	FMOVQ 160(R26), F17
+	FMOVQ 160(R26), F18
+	FMOVQ 160(R26), F19
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x4e6ccc10 // fmla v16.2d, v0.2d, v12.2d
+	WORD $0x4e6dcc31 // fmla v17.2d, v1.2d, v13.2d
+	WORD $0x4e6ecc52 // fmla v18.2d, v2.2d, v14.2d
+	WORD $0x4e6fcc73 // fmla v19.2d, v3.2d, v15.2d
+	WORD $0x4e68ce00 // fmla v0.2d, v16.2d, v8.2d
+	WORD $0x4e69ce21 // fmla v1.2d, v17.2d, v9.2d
+	WORD $0x4e6ace42 // fmla v2.2d, v18.2d, v10.2d
+	WORD $0x4e6bce63 // fmla v3.2d, v19.2d, v11.2d
+	FMOVQ 80(R26), F16
+	FMOVQ 80(R26), F17
+	FMOVQ 80(R26), F18
+	FMOVQ 80(R26), F19
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc90 // fmla v16.2d, v4.2d, v30.2d
+	WORD $0x4e7eccb1 // fmla v17.2d, v5.2d, v30.2d
+	FMOVQ 320(R26), F30
+	WORD $0x4e7eccd2 // fmla v18.2d, v6.2d, v30.2d
+	WORD $0x4e7eccf3 // fmla v19.2d, v7.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed610 // fsub v16.2d, v16.2d, v30.2d
+	WORD $0x4efed631 // fsub v17.2d, v17.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed652 // fsub v18.2d, v18.2d, v30.2d
+	WORD $0x4efed673 // fsub v19.2d, v19.2d, v30.2d
+	WORD $0x4ef0d484 // fsub v4.2d, v4.2d, v16.2d
+	WORD $0x4ef1d4a5 // fsub v5.2d, v5.2d, v17.2d
+	WORD $0x4ef2d4c6 // fsub v6.2d, v6.2d, v18.2d
+	WORD $0x4ef3d4e7 // fsub v7.2d, v7.2d, v19.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed610 // fadd v16.2d, v16.2d, v30.2d
+	WORD $0x4e7ed631 // fadd v17.2d, v17.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed652 // fadd v18.2d, v18.2d, v30.2d
+	WORD $0x4e7ed673 // fadd v19.2d, v19.2d, v30.2d
+	WORD $0x4f745610 // shl v16.2d, v16.2d, #52
+	WORD $0x4f745631 // shl v17.2d, v17.2d, #52
+	WORD $0x4f745652 // shl v18.2d, v18.2d, #52
+	WORD $0x4f745673 // shl v19.2d, v19.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed4c6 // fadd v6.2d, v6.2d, v30.2d
+	WORD $0x4e7ed4e7 // fadd v7.2d, v7.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4f7454c6 // shl v6.2d, v6.2d, #52
+	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
+	WORD $0x4eb01e1e // mov v30.16b, v16.16b
+	WORD $0x4eb11e3f // mov v31.16b, v17.16b
+	WORD $0x4e70cc1e // fmla v30.2d, v0.2d, v16.2d
+	WORD $0x4e71cc3f // fmla v31.2d, v1.2d, v17.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x4eb21e5e // mov v30.16b, v18.16b
+	WORD $0x4eb31e7f // mov v31.16b, v19.16b
+	WORD $0x4e72cc5e // fmla v30.2d, v2.2d, v18.2d
+	WORD $0x4e73cc7f // fmla v31.2d, v3.2d, v19.2d
+	WORD $0x4ebe1fc2 // mov v2.16b, v30.16b
+	WORD $0x4ebf1fe3 // mov v3.16b, v31.16b
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD R6, R2, R25
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block529
+
+done530:
+	ADD $(32), R6, R9
+	CMP R4, R9
+	BGT done534
+	MOVD mapArgs_a+8(R0), R10
+	MUL R3, R10
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip535
+	ADD R6, R10, R25
+	FLDPQ 0(R25), (F0, F1)
+	B done536
+
+skip535:
+	VLD1R 0(R10), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done536:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -9965,100 +10235,100 @@ done532:
 	FMOVQ 128(R26), F30
 	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
 	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F6
+	FMOVQ 144(R26), F7
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	WORD $0x4e64cd00 // fmla v0.2d, v8.2d, v4.2d
+	WORD $0x4e65cd21 // fmla v1.2d, v9.2d, v5.2d
+	FMOVQ 80(R26), F8
+	FMOVQ 80(R26), F9
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	WORD $0x4e7ecc48 // fmla v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc69 // fmla v9.2d, v3.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed508 // fsub v8.2d, v8.2d, v30.2d
+	WORD $0x4efed529 // fsub v9.2d, v9.2d, v30.2d
+	WORD $0x4ee8d442 // fsub v2.2d, v2.2d, v8.2d
+	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
 	FMOVQ 336(R26), F30
 	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
 	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ea81d1e // mov v30.16b, v8.16b
+	WORD $0x4ea91d3f // mov v31.16b, v9.16b
+	WORD $0x4e68cc1e // fmla v30.2d, v0.2d, v8.2d
+	WORD $0x4e69cc3f // fmla v31.2d, v1.2d, v9.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
@@ -10066,30 +10336,29 @@ done532:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block529
 
-done530:
+done534:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip533
+	CBZ R25, skip537
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other535
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
+	BNE other539
+	MOVD mapArgs_a+8(R0), R11
+	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
+	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip536
-	ADD R6, R9, R25
+	CBZ R25, skip540
+	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done537
+	B done541
 
-skip536:
-	VLD1R 0(R9), [V0.D2]
+skip540:
+	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done537:
+done541:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -10112,128 +10381,128 @@ done537:
 	FMOVQ 128(R26), F30
 	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
 	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F6
+	FMOVQ 144(R26), F7
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	WORD $0x4e64cd00 // fmla v0.2d, v8.2d, v4.2d
+	WORD $0x4e65cd21 // fmla v1.2d, v9.2d, v5.2d
+	FMOVQ 80(R26), F8
+	FMOVQ 80(R26), F9
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	WORD $0x4e7ecc48 // fmla v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc69 // fmla v9.2d, v3.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed508 // fsub v8.2d, v8.2d, v30.2d
+	WORD $0x4efed529 // fsub v9.2d, v9.2d, v30.2d
+	WORD $0x4ee8d442 // fsub v2.2d, v2.2d, v8.2d
+	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
 	FMOVQ 336(R26), F30
 	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
 	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ea81d1e // mov v30.16b, v8.16b
+	WORD $0x4ea91d3f // mov v31.16b, v9.16b
+	WORD $0x4e68cc1e // fmla v30.2d, v0.2d, v8.2d
+	WORD $0x4e69cc3f // fmla v31.2d, v1.2d, v9.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done534
+	B done538
 
-other535:
+other539:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other538
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
+	BNE other542
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
+	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip539
-	ADD R6, R10, R25
+	CBZ R25, skip543
+	ADD R6, R12, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done540
+	B done544
 
-skip539:
-	VLD1R 0(R10), [V0.D2]
+skip543:
+	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done540:
+done544:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -10256,126 +10525,126 @@ done540:
 	FMOVQ 128(R26), F30
 	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
 	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F6
+	FMOVQ 144(R26), F7
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	WORD $0x4e64cd00 // fmla v0.2d, v8.2d, v4.2d
+	WORD $0x4e65cd21 // fmla v1.2d, v9.2d, v5.2d
+	FMOVQ 80(R26), F8
+	FMOVQ 80(R26), F9
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	WORD $0x4e7ecc48 // fmla v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc69 // fmla v9.2d, v3.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed508 // fsub v8.2d, v8.2d, v30.2d
+	WORD $0x4efed529 // fsub v9.2d, v9.2d, v30.2d
+	WORD $0x4ee8d442 // fsub v2.2d, v2.2d, v8.2d
+	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
 	FMOVQ 336(R26), F30
 	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
 	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ea81d1e // mov v30.16b, v8.16b
+	WORD $0x4ea91d3f // mov v31.16b, v9.16b
+	WORD $0x4e68cc1e // fmla v30.2d, v0.2d, v8.2d
+	WORD $0x4e69cc3f // fmla v31.2d, v1.2d, v9.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done534
+	B done538
 
-other538:
-	MOVD mapArgs_a+8(R0), R11
-	MUL R3, R11
+other542:
+	MOVD mapArgs_a+8(R0), R13
+	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R11
+	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip541
-	ADD R6, R11, R25
+	CBZ R25, skip545
+	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done542
+	B done546
 
-skip541:
-	VLD1R 0(R11), [V0.D2]
+skip545:
+	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done542:
+done546:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -10398,100 +10667,100 @@ done542:
 	FMOVQ 128(R26), F30
 	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
 	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F6
+	FMOVQ 144(R26), F7
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	WORD $0x4e64cd00 // fmla v0.2d, v8.2d, v4.2d
+	WORD $0x4e65cd21 // fmla v1.2d, v9.2d, v5.2d
+	FMOVQ 80(R26), F8
+	FMOVQ 80(R26), F9
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	WORD $0x4e7ecc48 // fmla v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc69 // fmla v9.2d, v3.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed508 // fsub v8.2d, v8.2d, v30.2d
+	WORD $0x4efed529 // fsub v9.2d, v9.2d, v30.2d
+	WORD $0x4ee8d442 // fsub v2.2d, v2.2d, v8.2d
+	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
 	FMOVQ 336(R26), F30
 	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
 	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ea81d1e // mov v30.16b, v8.16b
+	WORD $0x4ea91d3f // mov v31.16b, v9.16b
+	WORD $0x4e68cc1e // fmla v30.2d, v0.2d, v8.2d
+	WORD $0x4e69cc3f // fmla v31.2d, v1.2d, v9.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
@@ -10500,9 +10769,9 @@ done542:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done534:
+done538:
 
-skip533:
+skip537:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
@@ -10520,289 +10789,269 @@ TEXT ·neonExpm1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop543:
+loop547:
 	MOVD $0, R6
 
-block544:
-	ADD $(32), R6, R7
+block548:
+	ADD $(64), R6, R7
 	CMP R4, R7
-	BGT done545
+	BGT done549
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip546
+	CBZ R25, skip550
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done547
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done551
 
-skip546:
+skip550:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done547:
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 352(R26), F2
-	FMOVQ 352(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+done551:
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	FMOVQ 48(R26), F6
+	FMOVQ 48(R26), F7
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	WORD $0x4ee2f4c2 // fmin v2.2d, v6.2d, v2.2d
+	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
+	FMOVQ 352(R26), F4
+	FMOVQ 352(R26), F5
+	FMOVQ 352(R26), F6
+	FMOVQ 352(R26), F7
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	WORD $0x4e62f4c2 // fmax v2.2d, v6.2d, v2.2d
+	WORD $0x4e63f4e3 // fmax v3.2d, v7.2d, v3.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 80(R26), F7
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc46 // fmla v6.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc67 // fmla v7.2d, v3.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed4c6 // fsub v6.2d, v6.2d, v30.2d
+	WORD $0x4efed4e7 // fsub v7.2d, v7.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efeccc2 // fmls v2.2d, v6.2d, v30.2d
+	WORD $0x4efecce3 // fmls v3.2d, v7.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efeccc2 // fmls v2.2d, v6.2d, v30.2d
+	WORD $0x4efecce3 // fmls v3.2d, v7.2d, v30.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	WORD $0x6e61dc29 // fmul v9.2d, v1.2d, v1.2d
+	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
+	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
+	FMOVQ 144(R26), F12
+	FMOVQ 144(R26), F13
+	FMOVQ 144(R26), F14
+	FMOVQ 144(R26), F15
+	FMOVQ 160(R26), F16
+	FMOVQ 160(R26), F17
+	FMOVQ 160(R26), F18
+	FMOVQ 160(R26), F19
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 320(R26), F30
-	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
-	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
-	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
-	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
-	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 320(R26), F31
+	WORD $0x4e6ace5e // fmla v30.2d, v18.2d, v10.2d
+	WORD $0x4e6bce7f // fmla v31.2d, v19.2d, v11.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x4e6ccc10 // fmla v16.2d, v0.2d, v12.2d
+	WORD $0x4e6dcc31 // fmla v17.2d, v1.2d, v13.2d
+	WORD $0x4e6ecc52 // fmla v18.2d, v2.2d, v14.2d
+	WORD $0x4e6fcc73 // fmla v19.2d, v3.2d, v15.2d
+	WORD $0x4e68ce00 // fmla v0.2d, v16.2d, v8.2d
+	WORD $0x4e69ce21 // fmla v1.2d, v17.2d, v9.2d
+	WORD $0x4e6ace42 // fmla v2.2d, v18.2d, v10.2d
+	WORD $0x4e6bce63 // fmla v3.2d, v19.2d, v11.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed490 // fsub v16.2d, v4.2d, v30.2d
+	WORD $0x4efed4b1 // fsub v17.2d, v5.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed4d2 // fsub v18.2d, v6.2d, v30.2d
+	WORD $0x4efed4f3 // fsub v19.2d, v7.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed610 // fadd v16.2d, v16.2d, v30.2d
+	WORD $0x4e7ed631 // fadd v17.2d, v17.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed652 // fadd v18.2d, v18.2d, v30.2d
+	WORD $0x4e7ed673 // fadd v19.2d, v19.2d, v30.2d
+	WORD $0x4f745610 // shl v16.2d, v16.2d, #52
+	WORD $0x4f745631 // shl v17.2d, v17.2d, #52
+	WORD $0x4f745652 // shl v18.2d, v18.2d, #52
+	WORD $0x4f745673 // shl v19.2d, v19.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed608 // fsub v8.2d, v16.2d, v30.2d
+	WORD $0x4efed629 // fsub v9.2d, v17.2d, v30.2d
+	FMOVQ 320(R26), F30
+	WORD $0x4efed64a // fsub v10.2d, v18.2d, v30.2d
+	WORD $0x4efed66b // fsub v11.2d, v19.2d, v30.2d
+	WORD $0x4e70cc08 // fmla v8.2d, v0.2d, v16.2d
+	WORD $0x4e71cc29 // fmla v9.2d, v1.2d, v17.2d
+	WORD $0x4e72cc4a // fmla v10.2d, v2.2d, v18.2d
+	WORD $0x4e73cc6b // fmla v11.2d, v3.2d, v19.2d
+	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
+	WORD $0x4e69d529 // fadd v9.2d, v9.2d, v9.2d
+	WORD $0x4e6ad54a // fadd v10.2d, v10.2d, v10.2d
+	WORD $0x4e6bd56b // fadd v11.2d, v11.2d, v11.2d
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x4e64e61c // fcmeq v28.2d, v16.2d, v4.2d
+	WORD $0x4e65e63d // fcmeq v29.2d, v17.2d, v5.2d
+	WORD $0x6efc1d00 // bif v0.16b, v8.16b, v28.16b
+	WORD $0x6efd1d21 // bif v1.16b, v9.16b, v29.16b
+	WORD $0x4e66e65c // fcmeq v28.2d, v18.2d, v6.2d
+	WORD $0x4e67e67d // fcmeq v29.2d, v19.2d, v7.2d
+	WORD $0x6efc1d42 // bif v2.16b, v10.16b, v28.16b
+	WORD $0x6efd1d63 // bif v3.16b, v11.16b, v29.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block544
-
-done545:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip548
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other550
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip551
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done552
-
-skip551:
-	VLD1R 0(R9), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done552:
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 352(R26), F2
-	FMOVQ 352(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 320(R26), F30
-	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
-	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
-	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
-	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
-	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done549
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block548
 
-other550:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other553
+done549:
+	ADD $(32), R6, R9
+	CMP R4, R9
+	BGT done553
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
@@ -10810,8 +11059,7 @@ other550:
 	MOVD mapArgs_a+16(R0), R25
 	CBZ R25, skip554
 	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
+	FLDPQ 0(R25), (F0, F1)
 	B done555
 
 skip554:
@@ -10841,119 +11089,123 @@ done555:
 	FMOVQ 128(R26), F30
 	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
 	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F6
+	FMOVQ 144(R26), F7
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	WORD $0x4e64cd00 // fmla v0.2d, v8.2d, v4.2d
+	WORD $0x4e65cd21 // fmla v1.2d, v9.2d, v5.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed448 // fsub v8.2d, v2.2d, v30.2d
+	WORD $0x4efed469 // fsub v9.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed504 // fsub v4.2d, v8.2d, v30.2d
+	WORD $0x4efed525 // fsub v5.2d, v9.2d, v30.2d
 	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
 	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 320(R26), F30
-	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
-	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
-	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
-	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
-	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	WORD $0x4e64d484 // fadd v4.2d, v4.2d, v4.2d
+	WORD $0x4e65d4a5 // fadd v5.2d, v5.2d, v5.2d
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x4e62e51c // fcmeq v28.2d, v8.2d, v2.2d
+	WORD $0x4e63e53d // fcmeq v29.2d, v9.2d, v3.2d
+	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
+	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done549
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other553:
+done553:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip556
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other558
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip556
+	CBZ R25, skip559
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
-	B done557
+	FMOVD 0(R25), F0
+	B done560
 
-skip556:
+skip559:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done557:
+done560:
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -10976,109 +11228,381 @@ done557:
 	FMOVQ 128(R26), F30
 	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
 	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F6
+	FMOVQ 144(R26), F7
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	WORD $0x4e64cd00 // fmla v0.2d, v8.2d, v4.2d
+	WORD $0x4e65cd21 // fmla v1.2d, v9.2d, v5.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed448 // fsub v8.2d, v2.2d, v30.2d
+	WORD $0x4efed469 // fsub v9.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed504 // fsub v4.2d, v8.2d, v30.2d
+	WORD $0x4efed525 // fsub v5.2d, v9.2d, v30.2d
 	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
 	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e64d484 // fadd v4.2d, v4.2d, v4.2d
+	WORD $0x4e65d4a5 // fadd v5.2d, v5.2d, v5.2d
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x4e62e51c // fcmeq v28.2d, v8.2d, v2.2d
+	WORD $0x4e63e53d // fcmeq v29.2d, v9.2d, v3.2d
+	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
+	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done557
+
+other558:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other561
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R12
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip562
+	ADD R6, R12, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done563
+
+skip562:
+	VLD1R 0(R12), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done563:
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F6
+	FMOVQ 144(R26), F7
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 320(R26), F30
-	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
-	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
-	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
-	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
-	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 320(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	WORD $0x4e64cd00 // fmla v0.2d, v8.2d, v4.2d
+	WORD $0x4e65cd21 // fmla v1.2d, v9.2d, v5.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed448 // fsub v8.2d, v2.2d, v30.2d
+	WORD $0x4efed469 // fsub v9.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed504 // fsub v4.2d, v8.2d, v30.2d
+	WORD $0x4efed525 // fsub v5.2d, v9.2d, v30.2d
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e64d484 // fadd v4.2d, v4.2d, v4.2d
+	WORD $0x4e65d4a5 // fadd v5.2d, v5.2d, v5.2d
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x4e62e51c // fcmeq v28.2d, v8.2d, v2.2d
+	WORD $0x4e63e53d // fcmeq v29.2d, v9.2d, v3.2d
+	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
+	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done557
+
+other561:
+	MOVD mapArgs_a+8(R0), R13
+	MUL R3, R13
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R13
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip564
+	ADD R6, R13, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	B done565
+
+skip564:
+	VLD1R 0(R13), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done565:
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 352(R26), F2
+	FMOVQ 352(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F6
+	FMOVQ 144(R26), F7
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e64ccde // fmla v30.2d, v6.2d, v4.2d
+	WORD $0x4e65ccff // fmla v31.2d, v7.2d, v5.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e64cd1e // fmla v30.2d, v8.2d, v4.2d
+	WORD $0x4e65cd3f // fmla v31.2d, v9.2d, v5.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	WORD $0x4e67cc29 // fmla v9.2d, v1.2d, v7.2d
+	WORD $0x4e64cd00 // fmla v0.2d, v8.2d, v4.2d
+	WORD $0x4e65cd21 // fmla v1.2d, v9.2d, v5.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed448 // fsub v8.2d, v2.2d, v30.2d
+	WORD $0x4efed469 // fsub v9.2d, v3.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed504 // fsub v4.2d, v8.2d, v30.2d
+	WORD $0x4efed525 // fsub v5.2d, v9.2d, v30.2d
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e64d484 // fadd v4.2d, v4.2d, v4.2d
+	WORD $0x4e65d4a5 // fadd v5.2d, v5.2d, v5.2d
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x4e62e51c // fcmeq v28.2d, v8.2d, v2.2d
+	WORD $0x4e63e53d // fcmeq v29.2d, v9.2d, v3.2d
+	WORD $0x6efc1c80 // bif v0.16b, v4.16b, v28.16b
+	WORD $0x6efd1ca1 // bif v1.16b, v5.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done549:
+done557:
 
-skip548:
+skip556:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop543
+	BNE loop547
 	RET
 
 // func neonLog(args *mapArgs)
@@ -11091,28 +11615,28 @@ TEXT ·neonLog(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop558:
+loop566:
 	MOVD $0, R6
 
-block559:
+block567:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done560
+	BGT done568
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip561
+	CBZ R25, skip569
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done562
+	B done570
 
-skip561:
+skip569:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done562:
+done570:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -11121,24 +11645,24 @@ done562:
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
 	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
+	FMOVQ 400(R26), F4
+	FMOVQ 400(R26), F5
 	FMOVQ 384(R26), F30
 	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	WORD $0x6ebc1fc4 // bit v4.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc5 // bit v5.16b, v30.16b, v29.16b
 	FMOVQ 432(R26), F30
 	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
 	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	WORD $0x6f4c0446 // ushr v6.2d, v2.2d, #52
+	WORD $0x6f4c0467 // ushr v7.2d, v3.2d, #52
 	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ebe1cc6 // orr v6.16b, v6.16b, v30.16b
+	WORD $0x4ebe1ce7 // orr v7.16b, v7.16b, v30.16b
+	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
+	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
 	FMOVQ 464(R26), F30
 	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
 	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
@@ -11155,78 +11679,78 @@ done562:
 	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
 	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F14
+	FMOVQ 512(R26), F15
+	FMOVQ 528(R26), F16
+	FMOVQ 528(R26), F17
 	FMOVQ 544(R26), F30
 	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 560(R26), F30
 	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 576(R26), F30
 	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 592(R26), F30
 	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 608(R26), F30
 	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 624(R26), F30
 	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 656(R26), F30
 	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ecd50 // fmla v16.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd71 // fmla v17.2d, v11.2d, v15.2d
 	WORD $0x4ea21c5e // mov v30.16b, v2.16b
 	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	WORD $0x4eeace1e // fmls v30.2d, v16.2d, v10.2d
+	WORD $0x4eebce3f // fmls v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x6e68de10 // fmul v16.2d, v16.2d, v8.2d
+	WORD $0x6e69de31 // fmul v17.2d, v17.2d, v9.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	WORD $0x4efeccd0 // fmls v16.2d, v6.2d, v30.2d
+	WORD $0x4efeccf1 // fmls v17.2d, v7.2d, v30.2d
+	WORD $0x4ef0d442 // fsub v2.2d, v2.2d, v16.2d
+	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	WORD $0x4e7eccc2 // fmla v2.2d, v6.2d, v30.2d
+	WORD $0x4e7ecce3 // fmla v3.2d, v7.2d, v30.2d
 	FMOVQ 672(R26), F30
 	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
 	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
@@ -11247,30 +11771,30 @@ done562:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block559
+	B block567
 
-done560:
+done568:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip563
+	CBZ R25, skip571
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other565
+	BNE other573
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip566
+	CBZ R25, skip574
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done567
+	B done575
 
-skip566:
+skip574:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done567:
+done575:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -11279,24 +11803,24 @@ done567:
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
 	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
+	FMOVQ 400(R26), F4
+	FMOVQ 400(R26), F5
 	FMOVQ 384(R26), F30
 	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	WORD $0x6ebc1fc4 // bit v4.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc5 // bit v5.16b, v30.16b, v29.16b
 	FMOVQ 432(R26), F30
 	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
 	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	WORD $0x6f4c0446 // ushr v6.2d, v2.2d, #52
+	WORD $0x6f4c0467 // ushr v7.2d, v3.2d, #52
 	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ebe1cc6 // orr v6.16b, v6.16b, v30.16b
+	WORD $0x4ebe1ce7 // orr v7.16b, v7.16b, v30.16b
+	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
+	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
 	FMOVQ 464(R26), F30
 	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
 	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
@@ -11313,78 +11837,78 @@ done567:
 	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
 	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F14
+	FMOVQ 512(R26), F15
+	FMOVQ 528(R26), F16
+	FMOVQ 528(R26), F17
 	FMOVQ 544(R26), F30
 	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 560(R26), F30
 	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 576(R26), F30
 	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 592(R26), F30
 	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 608(R26), F30
 	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 624(R26), F30
 	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 656(R26), F30
 	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ecd50 // fmla v16.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd71 // fmla v17.2d, v11.2d, v15.2d
 	WORD $0x4ea21c5e // mov v30.16b, v2.16b
 	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	WORD $0x4eeace1e // fmls v30.2d, v16.2d, v10.2d
+	WORD $0x4eebce3f // fmls v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x6e68de10 // fmul v16.2d, v16.2d, v8.2d
+	WORD $0x6e69de31 // fmul v17.2d, v17.2d, v9.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	WORD $0x4efeccd0 // fmls v16.2d, v6.2d, v30.2d
+	WORD $0x4efeccf1 // fmls v17.2d, v7.2d, v30.2d
+	WORD $0x4ef0d442 // fsub v2.2d, v2.2d, v16.2d
+	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	WORD $0x4e7eccc2 // fmla v2.2d, v6.2d, v30.2d
+	WORD $0x4e7ecce3 // fmla v3.2d, v7.2d, v30.2d
 	FMOVQ 672(R26), F30
 	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
 	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
@@ -11404,28 +11928,28 @@ done567:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done564
+	B done572
 
-other565:
+other573:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other568
+	BNE other576
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip569
+	CBZ R25, skip577
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done570
+	B done578
 
-skip569:
+skip577:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done570:
+done578:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -11434,24 +11958,24 @@ done570:
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
 	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
+	FMOVQ 400(R26), F4
+	FMOVQ 400(R26), F5
 	FMOVQ 384(R26), F30
 	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	WORD $0x6ebc1fc4 // bit v4.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc5 // bit v5.16b, v30.16b, v29.16b
 	FMOVQ 432(R26), F30
 	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
 	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	WORD $0x6f4c0446 // ushr v6.2d, v2.2d, #52
+	WORD $0x6f4c0467 // ushr v7.2d, v3.2d, #52
 	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ebe1cc6 // orr v6.16b, v6.16b, v30.16b
+	WORD $0x4ebe1ce7 // orr v7.16b, v7.16b, v30.16b
+	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
+	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
 	FMOVQ 464(R26), F30
 	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
 	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
@@ -11468,78 +11992,78 @@ done570:
 	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
 	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F14
+	FMOVQ 512(R26), F15
+	FMOVQ 528(R26), F16
+	FMOVQ 528(R26), F17
 	FMOVQ 544(R26), F30
 	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 560(R26), F30
 	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 576(R26), F30
 	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 592(R26), F30
 	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 608(R26), F30
 	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 624(R26), F30
 	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 656(R26), F30
 	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ecd50 // fmla v16.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd71 // fmla v17.2d, v11.2d, v15.2d
 	WORD $0x4ea21c5e // mov v30.16b, v2.16b
 	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	WORD $0x4eeace1e // fmls v30.2d, v16.2d, v10.2d
+	WORD $0x4eebce3f // fmls v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x6e68de10 // fmul v16.2d, v16.2d, v8.2d
+	WORD $0x6e69de31 // fmul v17.2d, v17.2d, v9.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	WORD $0x4efeccd0 // fmls v16.2d, v6.2d, v30.2d
+	WORD $0x4efeccf1 // fmls v17.2d, v7.2d, v30.2d
+	WORD $0x4ef0d442 // fsub v2.2d, v2.2d, v16.2d
+	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	WORD $0x4e7eccc2 // fmla v2.2d, v6.2d, v30.2d
+	WORD $0x4e7ecce3 // fmla v3.2d, v7.2d, v30.2d
 	FMOVQ 672(R26), F30
 	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
 	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
@@ -11559,26 +12083,26 @@ done570:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done564
+	B done572
 
-other568:
+other576:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip571
+	CBZ R25, skip579
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done572
+	B done580
 
-skip571:
+skip579:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done572:
+done580:
 	FMOVQ 368(R26), F30
 	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
 	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
@@ -11587,24 +12111,24 @@ done572:
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
 	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
+	FMOVQ 400(R26), F4
+	FMOVQ 400(R26), F5
 	FMOVQ 384(R26), F30
 	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	WORD $0x6ebc1fc4 // bit v4.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc5 // bit v5.16b, v30.16b, v29.16b
 	FMOVQ 432(R26), F30
 	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
 	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	WORD $0x6f4c0446 // ushr v6.2d, v2.2d, #52
+	WORD $0x6f4c0467 // ushr v7.2d, v3.2d, #52
 	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ebe1cc6 // orr v6.16b, v6.16b, v30.16b
+	WORD $0x4ebe1ce7 // orr v7.16b, v7.16b, v30.16b
+	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
+	WORD $0x4ee5d4e7 // fsub v7.2d, v7.2d, v5.2d
 	FMOVQ 464(R26), F30
 	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
 	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
@@ -11621,78 +12145,78 @@ done572:
 	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
 	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F14
+	FMOVQ 512(R26), F15
+	FMOVQ 528(R26), F16
+	FMOVQ 528(R26), F17
 	FMOVQ 544(R26), F30
 	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 560(R26), F30
 	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 576(R26), F30
 	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 592(R26), F30
 	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 608(R26), F30
 	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 624(R26), F30
 	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ccdde // fmla v30.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdff // fmla v31.2d, v15.2d, v13.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 656(R26), F30
 	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ecd50 // fmla v16.2d, v10.2d, v14.2d
+	WORD $0x4e6fcd71 // fmla v17.2d, v11.2d, v15.2d
 	WORD $0x4ea21c5e // mov v30.16b, v2.16b
 	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	WORD $0x4eeace1e // fmls v30.2d, v16.2d, v10.2d
+	WORD $0x4eebce3f // fmls v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x6e68de10 // fmul v16.2d, v16.2d, v8.2d
+	WORD $0x6e69de31 // fmul v17.2d, v17.2d, v9.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	WORD $0x4efeccd0 // fmls v16.2d, v6.2d, v30.2d
+	WORD $0x4efeccf1 // fmls v17.2d, v7.2d, v30.2d
+	WORD $0x4ef0d442 // fsub v2.2d, v2.2d, v16.2d
+	WORD $0x4ef1d463 // fsub v3.2d, v3.2d, v17.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	WORD $0x4e7eccc2 // fmla v2.2d, v6.2d, v30.2d
+	WORD $0x4e7ecce3 // fmla v3.2d, v7.2d, v30.2d
 	FMOVQ 672(R26), F30
 	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
 	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
@@ -11714,14 +12238,14 @@ done572:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done564:
+done572:
 
-skip563:
+skip571:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop558
+	BNE loop566
 	RET
 
 // func neonLog1p(args *mapArgs)
@@ -11734,376 +12258,25 @@ TEXT ·neonLog1p(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop573:
+loop581:
 	MOVD $0, R6
 
-block574:
+block582:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done575
+	BGT done583
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip576
+	CBZ R25, skip584
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done577
-
-skip576:
-	VLD1R 0(R8), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done577:
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block574
-
-done575:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip578
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other580
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip581
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done582
-
-skip581:
-	VLD1R 0(R9), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done582:
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done579
-
-other580:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other583
-	MOVD mapArgs_a+8(R0), R10
-	MUL R3, R10
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R10
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip584
-	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
 	B done585
 
 skip584:
-	VLD1R 0(R10), [V0.D2]
+	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
 done585:
@@ -12111,17 +12284,17 @@ done585:
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
+	WORD $0x4ee5d425 // fsub v5.2d, v1.2d, v5.2d
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6e63fca5 // fdiv v5.2d, v5.2d, v3.2d
+	WORD $0x4e64e49c // fcmeq v28.2d, v4.2d, v4.2d
+	WORD $0x4e65e4bd // fcmeq v29.2d, v5.2d, v5.2d
 	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x6efc1fc4 // bif v4.16b, v30.16b, v28.16b
+	WORD $0x6efd1fc5 // bif v5.16b, v30.16b, v29.16b
 	WORD $0x4ea21c40 // mov v0.16b, v2.16b
 	WORD $0x4ea31c61 // mov v1.16b, v3.16b
 	FMOVQ 368(R26), F30
@@ -12143,13 +12316,13 @@ done585:
 	FMOVQ 432(R26), F30
 	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
 	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	WORD $0x6f4c0448 // ushr v8.2d, v2.2d, #52
+	WORD $0x6f4c0469 // ushr v9.2d, v3.2d, #52
 	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ebe1d08 // orr v8.16b, v8.16b, v30.16b
+	WORD $0x4ebe1d29 // orr v9.16b, v9.16b, v30.16b
+	WORD $0x4ee6d508 // fsub v8.2d, v8.2d, v6.2d
+	WORD $0x4ee7d529 // fsub v9.2d, v9.2d, v7.2d
 	FMOVQ 464(R26), F30
 	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
 	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
@@ -12160,18 +12333,18 @@ done585:
 	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
 	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
 	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	WORD $0x4e7ed44a // fadd v10.2d, v2.2d, v30.2d
+	WORD $0x4e7ed46b // fadd v11.2d, v3.2d, v30.2d
+	WORD $0x6e6afc4a // fdiv v10.2d, v2.2d, v10.2d
+	WORD $0x6e6bfc6b // fdiv v11.2d, v3.2d, v11.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	WORD $0x6e6cdd8e // fmul v14.2d, v12.2d, v12.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
+	FMOVQ 528(R26), F18
+	FMOVQ 528(R26), F19
 	FMOVQ 544(R26), F30
 	FMOVQ 544(R26), F31
 	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
@@ -12180,10 +12353,10 @@ done585:
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 560(R26), F30
 	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 576(R26), F30
 	FMOVQ 576(R26), F31
 	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
@@ -12192,10 +12365,10 @@ done585:
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 592(R26), F30
 	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 608(R26), F30
 	FMOVQ 608(R26), F31
 	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
@@ -12204,10 +12377,10 @@ done585:
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 624(R26), F30
 	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 640(R26), F30
 	FMOVQ 640(R26), F31
 	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
@@ -12216,28 +12389,28 @@ done585:
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 656(R26), F30
 	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
+	WORD $0x4e71cdb3 // fmla v19.2d, v13.2d, v17.2d
 	WORD $0x4ea21c5e // mov v30.16b, v2.16b
 	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	WORD $0x4eecce5e // fmls v30.2d, v18.2d, v12.2d
+	WORD $0x4eedce7f // fmls v31.2d, v19.2d, v13.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x6e6ade52 // fmul v18.2d, v18.2d, v10.2d
+	WORD $0x6e6bde73 // fmul v19.2d, v19.2d, v11.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	WORD $0x4efecd12 // fmls v18.2d, v8.2d, v30.2d
+	WORD $0x4efecd33 // fmls v19.2d, v9.2d, v30.2d
+	WORD $0x4ef2d442 // fsub v2.2d, v2.2d, v18.2d
+	WORD $0x4ef3d463 // fsub v3.2d, v3.2d, v19.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	WORD $0x4e7ecd02 // fmla v2.2d, v8.2d, v30.2d
+	WORD $0x4e7ecd23 // fmla v3.2d, v9.2d, v30.2d
 	FMOVQ 672(R26), F30
 	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
 	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
@@ -12255,45 +12428,396 @@ done585:
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block582
+
+done583:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip586
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other588
+	MOVD mapArgs_a+8(R0), R9
+	MUL R3, R9
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R9
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip589
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	B done590
+
+skip589:
+	VLD1R 0(R9), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done590:
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
+	WORD $0x4ee5d425 // fsub v5.2d, v1.2d, v5.2d
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6e63fca5 // fdiv v5.2d, v5.2d, v3.2d
+	WORD $0x4e64e49c // fcmeq v28.2d, v4.2d, v4.2d
+	WORD $0x4e65e4bd // fcmeq v29.2d, v5.2d, v5.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fc4 // bif v4.16b, v30.16b, v28.16b
+	WORD $0x6efd1fc5 // bif v5.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0448 // ushr v8.2d, v2.2d, #52
+	WORD $0x6f4c0469 // ushr v9.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1d08 // orr v8.16b, v8.16b, v30.16b
+	WORD $0x4ebe1d29 // orr v9.16b, v9.16b, v30.16b
+	WORD $0x4ee6d508 // fsub v8.2d, v8.2d, v6.2d
+	WORD $0x4ee7d529 // fsub v9.2d, v9.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed44a // fadd v10.2d, v2.2d, v30.2d
+	WORD $0x4e7ed46b // fadd v11.2d, v3.2d, v30.2d
+	WORD $0x6e6afc4a // fdiv v10.2d, v2.2d, v10.2d
+	WORD $0x6e6bfc6b // fdiv v11.2d, v3.2d, v11.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	WORD $0x6e6cdd8e // fmul v14.2d, v12.2d, v12.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F18
+	FMOVQ 528(R26), F19
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
+	WORD $0x4e71cdb3 // fmla v19.2d, v13.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eecce5e // fmls v30.2d, v18.2d, v12.2d
+	WORD $0x4eedce7f // fmls v31.2d, v19.2d, v13.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x6e6ade52 // fmul v18.2d, v18.2d, v10.2d
+	WORD $0x6e6bde73 // fmul v19.2d, v19.2d, v11.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecd12 // fmls v18.2d, v8.2d, v30.2d
+	WORD $0x4efecd33 // fmls v19.2d, v9.2d, v30.2d
+	WORD $0x4ef2d442 // fsub v2.2d, v2.2d, v18.2d
+	WORD $0x4ef3d463 // fsub v3.2d, v3.2d, v19.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecd02 // fmla v2.2d, v8.2d, v30.2d
+	WORD $0x4e7ecd23 // fmla v3.2d, v9.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done587
+
+other588:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other591
+	MOVD mapArgs_a+8(R0), R10
+	MUL R3, R10
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R10
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip592
+	ADD R6, R10, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done593
+
+skip592:
+	VLD1R 0(R10), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done593:
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
+	WORD $0x4ee5d425 // fsub v5.2d, v1.2d, v5.2d
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6e63fca5 // fdiv v5.2d, v5.2d, v3.2d
+	WORD $0x4e64e49c // fcmeq v28.2d, v4.2d, v4.2d
+	WORD $0x4e65e4bd // fcmeq v29.2d, v5.2d, v5.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fc4 // bif v4.16b, v30.16b, v28.16b
+	WORD $0x6efd1fc5 // bif v5.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0448 // ushr v8.2d, v2.2d, #52
+	WORD $0x6f4c0469 // ushr v9.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1d08 // orr v8.16b, v8.16b, v30.16b
+	WORD $0x4ebe1d29 // orr v9.16b, v9.16b, v30.16b
+	WORD $0x4ee6d508 // fsub v8.2d, v8.2d, v6.2d
+	WORD $0x4ee7d529 // fsub v9.2d, v9.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed44a // fadd v10.2d, v2.2d, v30.2d
+	WORD $0x4e7ed46b // fadd v11.2d, v3.2d, v30.2d
+	WORD $0x6e6afc4a // fdiv v10.2d, v2.2d, v10.2d
+	WORD $0x6e6bfc6b // fdiv v11.2d, v3.2d, v11.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	WORD $0x6e6cdd8e // fmul v14.2d, v12.2d, v12.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F18
+	FMOVQ 528(R26), F19
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
+	WORD $0x4e71cdb3 // fmla v19.2d, v13.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eecce5e // fmls v30.2d, v18.2d, v12.2d
+	WORD $0x4eedce7f // fmls v31.2d, v19.2d, v13.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x6e6ade52 // fmul v18.2d, v18.2d, v10.2d
+	WORD $0x6e6bde73 // fmul v19.2d, v19.2d, v11.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecd12 // fmls v18.2d, v8.2d, v30.2d
+	WORD $0x4efecd33 // fmls v19.2d, v9.2d, v30.2d
+	WORD $0x4ef2d442 // fsub v2.2d, v2.2d, v18.2d
+	WORD $0x4ef3d463 // fsub v3.2d, v3.2d, v19.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecd02 // fmla v2.2d, v8.2d, v30.2d
+	WORD $0x4e7ecd23 // fmla v3.2d, v9.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done579
+	B done587
 
-other583:
+other591:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip586
+	CBZ R25, skip594
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done587
+	B done595
 
-skip586:
+skip594:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done587:
+done595:
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
 	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
+	WORD $0x4ee5d425 // fsub v5.2d, v1.2d, v5.2d
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6e63fca5 // fdiv v5.2d, v5.2d, v3.2d
+	WORD $0x4e64e49c // fcmeq v28.2d, v4.2d, v4.2d
+	WORD $0x4e65e4bd // fcmeq v29.2d, v5.2d, v5.2d
 	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x6efc1fc4 // bif v4.16b, v30.16b, v28.16b
+	WORD $0x6efd1fc5 // bif v5.16b, v30.16b, v29.16b
 	WORD $0x4ea21c40 // mov v0.16b, v2.16b
 	WORD $0x4ea31c61 // mov v1.16b, v3.16b
 	FMOVQ 368(R26), F30
@@ -12315,13 +12839,13 @@ done587:
 	FMOVQ 432(R26), F30
 	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
 	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	WORD $0x6f4c0448 // ushr v8.2d, v2.2d, #52
+	WORD $0x6f4c0469 // ushr v9.2d, v3.2d, #52
 	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ebe1d08 // orr v8.16b, v8.16b, v30.16b
+	WORD $0x4ebe1d29 // orr v9.16b, v9.16b, v30.16b
+	WORD $0x4ee6d508 // fsub v8.2d, v8.2d, v6.2d
+	WORD $0x4ee7d529 // fsub v9.2d, v9.2d, v7.2d
 	FMOVQ 464(R26), F30
 	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
 	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
@@ -12332,18 +12856,18 @@ done587:
 	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
 	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
 	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	WORD $0x4e7ed44a // fadd v10.2d, v2.2d, v30.2d
+	WORD $0x4e7ed46b // fadd v11.2d, v3.2d, v30.2d
+	WORD $0x6e6afc4a // fdiv v10.2d, v2.2d, v10.2d
+	WORD $0x6e6bfc6b // fdiv v11.2d, v3.2d, v11.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	WORD $0x6e6cdd8e // fmul v14.2d, v12.2d, v12.2d
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
 	FMOVQ 512(R26), F16
 	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
+	FMOVQ 528(R26), F18
+	FMOVQ 528(R26), F19
 	FMOVQ 544(R26), F30
 	FMOVQ 544(R26), F31
 	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
@@ -12352,10 +12876,10 @@ done587:
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 560(R26), F30
 	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 576(R26), F30
 	FMOVQ 576(R26), F31
 	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
@@ -12364,10 +12888,10 @@ done587:
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 592(R26), F30
 	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 608(R26), F30
 	FMOVQ 608(R26), F31
 	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
@@ -12376,10 +12900,10 @@ done587:
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 624(R26), F30
 	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 640(R26), F30
 	FMOVQ 640(R26), F31
 	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
@@ -12388,28 +12912,28 @@ done587:
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 656(R26), F30
 	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x4e70cd92 // fmla v18.2d, v12.2d, v16.2d
+	WORD $0x4e71cdb3 // fmla v19.2d, v13.2d, v17.2d
 	WORD $0x4ea21c5e // mov v30.16b, v2.16b
 	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	WORD $0x4eecce5e // fmls v30.2d, v18.2d, v12.2d
+	WORD $0x4eedce7f // fmls v31.2d, v19.2d, v13.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x6e6ade52 // fmul v18.2d, v18.2d, v10.2d
+	WORD $0x6e6bde73 // fmul v19.2d, v19.2d, v11.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	WORD $0x4efecd12 // fmls v18.2d, v8.2d, v30.2d
+	WORD $0x4efecd33 // fmls v19.2d, v9.2d, v30.2d
+	WORD $0x4ef2d442 // fsub v2.2d, v2.2d, v18.2d
+	WORD $0x4ef3d463 // fsub v3.2d, v3.2d, v19.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	WORD $0x4e7ecd02 // fmla v2.2d, v8.2d, v30.2d
+	WORD $0x4e7ecd23 // fmla v3.2d, v9.2d, v30.2d
 	FMOVQ 672(R26), F30
 	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
 	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
@@ -12427,20 +12951,20 @@ done587:
 	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
 	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done579:
+done587:
 
-skip578:
+skip586:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop573
+	BNE loop581
 	RET
 
 // func neonSin(args *mapArgs)
@@ -12453,717 +12977,717 @@ TEXT ·neonSin(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop588:
+loop596:
 	MOVD $0, R6
 
-block589:
+block597:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done590
+	BGT done598
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip591
+	CBZ R25, skip599
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done592
+	B done600
 
-skip591:
+skip599:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done592:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+done600:
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
 	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
 	FMOVQ 672(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4ea01c06 // mov v6.16b, v0.16b
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F12
+	FMOVQ 800(R26), F13
+	FMOVQ 816(R26), F14
+	FMOVQ 816(R26), F15
 	FMOVQ 160(R26), F30
 	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 832(R26), F30
 	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 848(R26), F30
 	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 864(R26), F30
 	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	FMOVQ 16(R26), F30
 	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
+	WORD $0x4e68cdde // fmla v30.2d, v14.2d, v8.2d
+	WORD $0x4e69cdff // fmla v31.2d, v15.2d, v9.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F12
+	FMOVQ 880(R26), F13
+	FMOVQ 896(R26), F16
+	FMOVQ 896(R26), F17
 	FMOVQ 912(R26), F30
 	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 928(R26), F30
 	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 944(R26), F30
 	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 960(R26), F30
 	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
 	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
 	WORD $0x4ea61cde // mov v30.16b, v6.16b
 	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4f7f5444 // shl v4.2d, v2.2d, #63
+	WORD $0x4f7f5465 // shl v5.2d, v3.2d, #63
 	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
 	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1dd0 // bit v16.16b, v14.16b, v28.16b
+	WORD $0x6ebd1df1 // bit v17.16b, v15.16b, v29.16b
+	WORD $0x4f7e5444 // shl v4.2d, v2.2d, #62
+	WORD $0x4f7e5465 // shl v5.2d, v3.2d, #62
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	WORD $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD $0x4e3e1ca5 // and v5.16b, v5.16b, v30.16b
+	WORD $0x6e241e10 // eor v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
 	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
 	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block589
+	B block597
 
-done590:
+done598:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip593
+	CBZ R25, skip601
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other595
+	BNE other603
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip596
+	CBZ R25, skip604
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done597
+	B done605
 
-skip596:
+skip604:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done597:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+done605:
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
 	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
 	FMOVQ 672(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4ea01c06 // mov v6.16b, v0.16b
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F12
+	FMOVQ 800(R26), F13
+	FMOVQ 816(R26), F14
+	FMOVQ 816(R26), F15
 	FMOVQ 160(R26), F30
 	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 832(R26), F30
 	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 848(R26), F30
 	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 864(R26), F30
 	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	FMOVQ 16(R26), F30
 	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
+	WORD $0x4e68cdde // fmla v30.2d, v14.2d, v8.2d
+	WORD $0x4e69cdff // fmla v31.2d, v15.2d, v9.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F12
+	FMOVQ 880(R26), F13
+	FMOVQ 896(R26), F16
+	FMOVQ 896(R26), F17
 	FMOVQ 912(R26), F30
 	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 928(R26), F30
 	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 944(R26), F30
 	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 960(R26), F30
 	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
 	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
 	WORD $0x4ea61cde // mov v30.16b, v6.16b
 	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4f7f5444 // shl v4.2d, v2.2d, #63
+	WORD $0x4f7f5465 // shl v5.2d, v3.2d, #63
 	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
 	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1dd0 // bit v16.16b, v14.16b, v28.16b
+	WORD $0x6ebd1df1 // bit v17.16b, v15.16b, v29.16b
+	WORD $0x4f7e5444 // shl v4.2d, v2.2d, #62
+	WORD $0x4f7e5465 // shl v5.2d, v3.2d, #62
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	WORD $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD $0x4e3e1ca5 // and v5.16b, v5.16b, v30.16b
+	WORD $0x6e241e10 // eor v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
 	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
 	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done594
+	B done602
 
-other595:
+other603:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other598
+	BNE other606
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip599
+	CBZ R25, skip607
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done600
+	B done608
 
-skip599:
+skip607:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done600:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+done608:
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
 	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
 	FMOVQ 672(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4ea01c06 // mov v6.16b, v0.16b
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F12
+	FMOVQ 800(R26), F13
+	FMOVQ 816(R26), F14
+	FMOVQ 816(R26), F15
 	FMOVQ 160(R26), F30
 	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 832(R26), F30
 	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 848(R26), F30
 	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 864(R26), F30
 	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	FMOVQ 16(R26), F30
 	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
+	WORD $0x4e68cdde // fmla v30.2d, v14.2d, v8.2d
+	WORD $0x4e69cdff // fmla v31.2d, v15.2d, v9.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F12
+	FMOVQ 880(R26), F13
+	FMOVQ 896(R26), F16
+	FMOVQ 896(R26), F17
 	FMOVQ 912(R26), F30
 	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 928(R26), F30
 	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 944(R26), F30
 	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 960(R26), F30
 	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
 	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
 	WORD $0x4ea61cde // mov v30.16b, v6.16b
 	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4f7f5444 // shl v4.2d, v2.2d, #63
+	WORD $0x4f7f5465 // shl v5.2d, v3.2d, #63
 	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
 	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1dd0 // bit v16.16b, v14.16b, v28.16b
+	WORD $0x6ebd1df1 // bit v17.16b, v15.16b, v29.16b
+	WORD $0x4f7e5444 // shl v4.2d, v2.2d, #62
+	WORD $0x4f7e5465 // shl v5.2d, v3.2d, #62
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	WORD $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD $0x4e3e1ca5 // and v5.16b, v5.16b, v30.16b
+	WORD $0x6e241e10 // eor v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
 	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
 	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done594
+	B done602
 
-other598:
+other606:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip601
+	CBZ R25, skip609
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done602
+	B done610
 
-skip601:
+skip609:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done602:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+done610:
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
 	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
 	FMOVQ 672(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4ea01c06 // mov v6.16b, v0.16b
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F12
+	FMOVQ 800(R26), F13
+	FMOVQ 816(R26), F14
+	FMOVQ 816(R26), F15
 	FMOVQ 160(R26), F30
 	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 832(R26), F30
 	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 848(R26), F30
 	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 864(R26), F30
 	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	FMOVQ 16(R26), F30
 	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
+	WORD $0x4e68cdde // fmla v30.2d, v14.2d, v8.2d
+	WORD $0x4e69cdff // fmla v31.2d, v15.2d, v9.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F12
+	FMOVQ 880(R26), F13
+	FMOVQ 896(R26), F16
+	FMOVQ 896(R26), F17
 	FMOVQ 912(R26), F30
 	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 928(R26), F30
 	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 944(R26), F30
 	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 960(R26), F30
 	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
 	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
 	WORD $0x4ea61cde // mov v30.16b, v6.16b
 	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4f7f5444 // shl v4.2d, v2.2d, #63
+	WORD $0x4f7f5465 // shl v5.2d, v3.2d, #63
 	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
 	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1dd0 // bit v16.16b, v14.16b, v28.16b
+	WORD $0x6ebd1df1 // bit v17.16b, v15.16b, v29.16b
+	WORD $0x4f7e5444 // shl v4.2d, v2.2d, #62
+	WORD $0x4f7e5465 // shl v5.2d, v3.2d, #62
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	WORD $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD $0x4e3e1ca5 // and v5.16b, v5.16b, v30.16b
+	WORD $0x6e241e10 // eor v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
 	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
 	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done594:
+done602:
 
-skip593:
+skip601:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop588
+	BNE loop596
 	RET
 
 // func neonCos(args *mapArgs)
@@ -13176,717 +13700,717 @@ TEXT ·neonCos(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop603:
+loop611:
 	MOVD $0, R6
 
-block604:
+block612:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done605
+	BGT done613
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip606
+	CBZ R25, skip614
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done607
+	B done615
 
-skip606:
+skip614:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done607:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+done615:
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
 	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4ea01c06 // mov v6.16b, v0.16b
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F12
+	FMOVQ 800(R26), F13
+	FMOVQ 816(R26), F14
+	FMOVQ 816(R26), F15
 	FMOVQ 160(R26), F30
 	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 832(R26), F30
 	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 848(R26), F30
 	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 864(R26), F30
 	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	FMOVQ 16(R26), F30
 	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
+	WORD $0x4e68cdde // fmla v30.2d, v14.2d, v8.2d
+	WORD $0x4e69cdff // fmla v31.2d, v15.2d, v9.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F12
+	FMOVQ 880(R26), F13
+	FMOVQ 896(R26), F16
+	FMOVQ 896(R26), F17
 	FMOVQ 912(R26), F30
 	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 928(R26), F30
 	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 944(R26), F30
 	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 960(R26), F30
 	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
 	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
 	WORD $0x4ea61cde // mov v30.16b, v6.16b
 	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4f7f5444 // shl v4.2d, v2.2d, #63
+	WORD $0x4f7f5465 // shl v5.2d, v3.2d, #63
 	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
 	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1dd0 // bit v16.16b, v14.16b, v28.16b
+	WORD $0x6ebd1df1 // bit v17.16b, v15.16b, v29.16b
+	WORD $0x4f7e5444 // shl v4.2d, v2.2d, #62
+	WORD $0x4f7e5465 // shl v5.2d, v3.2d, #62
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	WORD $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD $0x4e3e1ca5 // and v5.16b, v5.16b, v30.16b
+	WORD $0x6e241e10 // eor v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
 	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
 	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block604
+	B block612
 
-done605:
+done613:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip608
+	CBZ R25, skip616
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other610
+	BNE other618
 	MOVD mapArgs_a+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip611
+	CBZ R25, skip619
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done612
+	B done620
 
-skip611:
+skip619:
 	VLD1R 0(R9), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done612:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+done620:
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
 	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4ea01c06 // mov v6.16b, v0.16b
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F12
+	FMOVQ 800(R26), F13
+	FMOVQ 816(R26), F14
+	FMOVQ 816(R26), F15
 	FMOVQ 160(R26), F30
 	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 832(R26), F30
 	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 848(R26), F30
 	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 864(R26), F30
 	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	FMOVQ 16(R26), F30
 	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
+	WORD $0x4e68cdde // fmla v30.2d, v14.2d, v8.2d
+	WORD $0x4e69cdff // fmla v31.2d, v15.2d, v9.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F12
+	FMOVQ 880(R26), F13
+	FMOVQ 896(R26), F16
+	FMOVQ 896(R26), F17
 	FMOVQ 912(R26), F30
 	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 928(R26), F30
 	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 944(R26), F30
 	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 960(R26), F30
 	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
 	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
 	WORD $0x4ea61cde // mov v30.16b, v6.16b
 	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4f7f5444 // shl v4.2d, v2.2d, #63
+	WORD $0x4f7f5465 // shl v5.2d, v3.2d, #63
 	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
 	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1dd0 // bit v16.16b, v14.16b, v28.16b
+	WORD $0x6ebd1df1 // bit v17.16b, v15.16b, v29.16b
+	WORD $0x4f7e5444 // shl v4.2d, v2.2d, #62
+	WORD $0x4f7e5465 // shl v5.2d, v3.2d, #62
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	WORD $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD $0x4e3e1ca5 // and v5.16b, v5.16b, v30.16b
+	WORD $0x6e241e10 // eor v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
 	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
 	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done609
+	B done617
 
-other610:
+other618:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other613
+	BNE other621
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip614
+	CBZ R25, skip622
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done615
+	B done623
 
-skip614:
+skip622:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done615:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+done623:
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
 	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4ea01c06 // mov v6.16b, v0.16b
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F12
+	FMOVQ 800(R26), F13
+	FMOVQ 816(R26), F14
+	FMOVQ 816(R26), F15
 	FMOVQ 160(R26), F30
 	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 832(R26), F30
 	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 848(R26), F30
 	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 864(R26), F30
 	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	FMOVQ 16(R26), F30
 	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
+	WORD $0x4e68cdde // fmla v30.2d, v14.2d, v8.2d
+	WORD $0x4e69cdff // fmla v31.2d, v15.2d, v9.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F12
+	FMOVQ 880(R26), F13
+	FMOVQ 896(R26), F16
+	FMOVQ 896(R26), F17
 	FMOVQ 912(R26), F30
 	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 928(R26), F30
 	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 944(R26), F30
 	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 960(R26), F30
 	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
 	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
 	WORD $0x4ea61cde // mov v30.16b, v6.16b
 	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4f7f5444 // shl v4.2d, v2.2d, #63
+	WORD $0x4f7f5465 // shl v5.2d, v3.2d, #63
 	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
 	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1dd0 // bit v16.16b, v14.16b, v28.16b
+	WORD $0x6ebd1df1 // bit v17.16b, v15.16b, v29.16b
+	WORD $0x4f7e5444 // shl v4.2d, v2.2d, #62
+	WORD $0x4f7e5465 // shl v5.2d, v3.2d, #62
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	WORD $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD $0x4e3e1ca5 // and v5.16b, v5.16b, v30.16b
+	WORD $0x6e241e10 // eor v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
 	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
 	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done609
+	B done617
 
-other613:
+other621:
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip616
+	CBZ R25, skip624
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done617
+	B done625
 
-skip616:
+skip624:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done617:
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+done625:
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
 	FMOVQ 736(R26), F30
-	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed482 // fsub v2.2d, v4.2d, v30.2d
-	WORD $0x4efed4a3 // fsub v3.2d, v5.2d, v30.2d
+	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
+	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
 	WORD $0x4ea01c06 // mov v6.16b, v0.16b
 	WORD $0x4ea11c27 // mov v7.16b, v1.16b
 	FMOVQ 752(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 768(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	FMOVQ 784(R26), F30
-	WORD $0x4efecc46 // fmls v6.2d, v2.2d, v30.2d
-	WORD $0x4efecc67 // fmls v7.2d, v3.2d, v30.2d
+	WORD $0x4efecc86 // fmls v6.2d, v4.2d, v30.2d
+	WORD $0x4efecca7 // fmls v7.2d, v5.2d, v30.2d
 	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
 	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 800(R26), F16
-	FMOVQ 800(R26), F17
-	FMOVQ 816(R26), F12
-	FMOVQ 816(R26), F13
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 800(R26), F12
+	FMOVQ 800(R26), F13
+	FMOVQ 816(R26), F14
+	FMOVQ 816(R26), F15
 	FMOVQ 160(R26), F30
 	FMOVQ 160(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 832(R26), F30
 	FMOVQ 832(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 848(R26), F30
 	FMOVQ 848(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 864(R26), F30
 	FMOVQ 864(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd0c // fmla v12.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2d // fmla v13.2d, v9.2d, v17.2d
+	WORD $0x4e6acdde // fmla v30.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdff // fmla v31.2d, v15.2d, v11.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd2f // fmla v15.2d, v9.2d, v13.2d
 	FMOVQ 16(R26), F30
 	FMOVQ 16(R26), F31
-	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
-	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	FMOVQ 880(R26), F16
-	FMOVQ 880(R26), F17
-	FMOVQ 896(R26), F10
-	FMOVQ 896(R26), F11
+	WORD $0x4e68cdde // fmla v30.2d, v14.2d, v8.2d
+	WORD $0x4e69cdff // fmla v31.2d, v15.2d, v9.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	FMOVQ 880(R26), F12
+	FMOVQ 880(R26), F13
+	FMOVQ 896(R26), F16
+	FMOVQ 896(R26), F17
 	FMOVQ 912(R26), F30
 	FMOVQ 912(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 928(R26), F30
 	FMOVQ 928(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 944(R26), F30
 	FMOVQ 944(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
 	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
 	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6acd9e // fmla v30.2d, v12.2d, v10.2d
+	WORD $0x4e6bcdbf // fmla v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 960(R26), F30
 	FMOVQ 960(R26), F31
-	WORD $0x4e6ecd5e // fmla v30.2d, v10.2d, v14.2d
-	WORD $0x4e6fcd7f // fmla v31.2d, v11.2d, v15.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4e70cd0a // fmla v10.2d, v8.2d, v16.2d
-	WORD $0x4e71cd2b // fmla v11.2d, v9.2d, v17.2d
+	WORD $0x4e6ace1e // fmla v30.2d, v16.2d, v10.2d
+	WORD $0x4e6bce3f // fmla v31.2d, v17.2d, v11.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
 	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
 	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
 	WORD $0x4ea61cde // mov v30.16b, v6.16b
 	WORD $0x4ea71cff // mov v31.16b, v7.16b
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f54a3 // shl v3.2d, v5.2d, #63
+	WORD $0x4e68ce1e // fmla v30.2d, v16.2d, v8.2d
+	WORD $0x4e69ce3f // fmla v31.2d, v17.2d, v9.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	WORD $0x4f7f5444 // shl v4.2d, v2.2d, #63
+	WORD $0x4f7f5465 // shl v5.2d, v3.2d, #63
 	FMOVQ 16(R26), F30
-	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
-	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
 	FMOVQ 672(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d8a // bit v10.16b, v12.16b, v28.16b
-	WORD $0x6ebd1dab // bit v11.16b, v13.16b, v29.16b
-	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	WORD $0x4f7e54a3 // shl v3.2d, v5.2d, #62
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1dd0 // bit v16.16b, v14.16b, v28.16b
+	WORD $0x6ebd1df1 // bit v17.16b, v15.16b, v29.16b
+	WORD $0x4f7e5444 // shl v4.2d, v2.2d, #62
+	WORD $0x4f7e5465 // shl v5.2d, v3.2d, #62
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	WORD $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD $0x6e231d6b // eor v11.16b, v11.16b, v3.16b
+	WORD $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD $0x4e3e1ca5 // and v5.16b, v5.16b, v30.16b
+	WORD $0x6e241e10 // eor v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
 	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
 	FMOVQ 992(R26), F30
-	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
-	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
-	WORD $0x6ebc1d40 // bit v0.16b, v10.16b, v28.16b
-	WORD $0x6ebd1d61 // bit v1.16b, v11.16b, v29.16b
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
+	WORD $0x6ebc1e00 // bit v0.16b, v16.16b, v28.16b
+	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done609:
+done617:
 
-skip608:
+skip616:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop603
+	BNE loop611
 	RET
 
 // func neonTanh(args *mapArgs)
@@ -13899,334 +14423,313 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop618:
+loop626:
 	MOVD $0, R6
 
-block619:
-	ADD $(32), R6, R7
+block627:
+	ADD $(64), R6, R7
 	CMP R4, R7
-	BGT done620
+	BGT done628
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip621
+	CBZ R25, skip629
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done622
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done630
 
-skip621:
+skip629:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done622:
+done630:
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
-	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
-	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1008(R26), F2
-	FMOVQ 1008(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c46 // and v6.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c67 // and v7.16b, v3.16b, v30.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6e251c21 // eor v1.16b, v1.16b, v5.16b
+	WORD $0x6e261c42 // eor v2.16b, v2.16b, v6.16b
+	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
+	FMOVQ 1008(R26), F8
+	FMOVQ 1008(R26), F9
+	FMOVQ 1008(R26), F10
+	FMOVQ 1008(R26), F11
+	WORD $0x4ee0f500 // fmin v0.2d, v8.2d, v0.2d
+	WORD $0x4ee1f521 // fmin v1.2d, v9.2d, v1.2d
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
 	WORD $0x4e60d400 // fadd v0.2d, v0.2d, v0.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	WORD $0x4e62d442 // fadd v2.2d, v2.2d, v2.2d
+	WORD $0x4e63d463 // fadd v3.2d, v3.2d, v3.2d
+	FMOVQ 80(R26), F8
+	FMOVQ 80(R26), F9
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc08 // fmla v8.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc29 // fmla v9.2d, v1.2d, v30.2d
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc4a // fmla v10.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc6b // fmla v11.2d, v3.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed508 // fsub v8.2d, v8.2d, v30.2d
+	WORD $0x4efed529 // fsub v9.2d, v9.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4efecd21 // fmls v1.2d, v9.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecd42 // fmls v2.2d, v10.2d, v30.2d
+	WORD $0x4efecd63 // fmls v3.2d, v11.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4efecd21 // fmls v1.2d, v9.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecd42 // fmls v2.2d, v10.2d, v30.2d
+	WORD $0x4efecd63 // fmls v3.2d, v11.2d, v30.2d
+	WORD $0x6e60dc0c // fmul v12.2d, v0.2d, v0.2d
+	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
+	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
+	WORD $0x6e63dc6f // fmul v15.2d, v3.2d, v3.2d
+	FMOVQ 144(R26), F16
+	FMOVQ 144(R26), F17
+	FMOVQ 144(R26), F18
+	FMOVQ 144(R26), F19
+	FMOVQ 160(R26), F20
+	FMOVQ 160(R26), F21
+	FMOVQ 160(R26), F22
+	FMOVQ 160(R26), F23
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
+	WORD $0x4e70cc14 // fmla v20.2d, v0.2d, v16.2d
+	WORD $0x4e71cc35 // fmla v21.2d, v1.2d, v17.2d
+	WORD $0x4e72cc56 // fmla v22.2d, v2.2d, v18.2d
+	WORD $0x4e73cc77 // fmla v23.2d, v3.2d, v19.2d
+	WORD $0x4e6cce80 // fmla v0.2d, v20.2d, v12.2d
+	WORD $0x4e6dcea1 // fmla v1.2d, v21.2d, v13.2d
+	WORD $0x4e6ecec2 // fmla v2.2d, v22.2d, v14.2d
+	WORD $0x4e6fcee3 // fmla v3.2d, v23.2d, v15.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
 	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	WORD $0x4e62cc04 // fmla v4.2d, v0.2d, v2.2d
-	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
+	WORD $0x4efed514 // fsub v20.2d, v8.2d, v30.2d
+	WORD $0x4efed535 // fsub v21.2d, v9.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed556 // fsub v22.2d, v10.2d, v30.2d
+	WORD $0x4efed577 // fsub v23.2d, v11.2d, v30.2d
+	WORD $0x4e68cc14 // fmla v20.2d, v0.2d, v8.2d
+	WORD $0x4e69cc35 // fmla v21.2d, v1.2d, v9.2d
+	WORD $0x4e6acc56 // fmla v22.2d, v2.2d, v10.2d
+	WORD $0x4e6bcc77 // fmla v23.2d, v3.2d, v11.2d
 	FMOVQ 496(R26), F30
-	WORD $0x4e7ed480 // fadd v0.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a1 // fadd v1.2d, v5.2d, v30.2d
-	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
-	WORD $0x6e61fca1 // fdiv v1.2d, v5.2d, v1.2d
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	WORD $0x4e7ed680 // fadd v0.2d, v20.2d, v30.2d
+	WORD $0x4e7ed6a1 // fadd v1.2d, v21.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed6c2 // fadd v2.2d, v22.2d, v30.2d
+	WORD $0x4e7ed6e3 // fadd v3.2d, v23.2d, v30.2d
+	WORD $0x6e60fe80 // fdiv v0.2d, v20.2d, v0.2d
+	WORD $0x6e61fea1 // fdiv v1.2d, v21.2d, v1.2d
+	WORD $0x6e62fec2 // fdiv v2.2d, v22.2d, v2.2d
+	WORD $0x6e63fee3 // fdiv v3.2d, v23.2d, v3.2d
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
+	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block619
-
-done620:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip623
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other625
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip626
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done627
-
-skip626:
-	VLD1R 0(R9), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done627:
-	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
-	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
-	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1008(R26), F2
-	FMOVQ 1008(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	WORD $0x4e60d400 // fadd v0.2d, v0.2d, v0.2d
-	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	WORD $0x4e62cc04 // fmla v4.2d, v0.2d, v2.2d
-	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed480 // fadd v0.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a1 // fadd v1.2d, v5.2d, v30.2d
-	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
-	WORD $0x6e61fca1 // fdiv v1.2d, v5.2d, v1.2d
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done624
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block627
 
-other625:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other628
+done628:
+	ADD $(32), R6, R9
+	CMP R4, R9
+	BGT done632
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip629
+	CBZ R25, skip633
 	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done630
+	FLDPQ 0(R25), (F0, F1)
+	B done634
 
-skip629:
+skip633:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done630:
+done634:
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
-	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
-	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1008(R26), F2
-	FMOVQ 1008(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	FMOVQ 1008(R26), F4
+	FMOVQ 1008(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
 	WORD $0x4e60d400 // fadd v0.2d, v0.2d, v0.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
 	FMOVQ 144(R26), F8
 	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14235,10 +14738,10 @@ done630:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14247,10 +14750,10 @@ done630:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14259,10 +14762,10 @@ done630:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14271,10 +14774,10 @@ done630:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14283,84 +14786,88 @@ done630:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	WORD $0x4e62cc04 // fmla v4.2d, v0.2d, v2.2d
-	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
+	WORD $0x4efed48a // fsub v10.2d, v4.2d, v30.2d
+	WORD $0x4efed4ab // fsub v11.2d, v5.2d, v30.2d
+	WORD $0x4e64cc0a // fmla v10.2d, v0.2d, v4.2d
+	WORD $0x4e65cc2b // fmla v11.2d, v1.2d, v5.2d
 	FMOVQ 496(R26), F30
-	WORD $0x4e7ed480 // fadd v0.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a1 // fadd v1.2d, v5.2d, v30.2d
-	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
-	WORD $0x6e61fca1 // fdiv v1.2d, v5.2d, v1.2d
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	WORD $0x4e7ed540 // fadd v0.2d, v10.2d, v30.2d
+	WORD $0x4e7ed561 // fadd v1.2d, v11.2d, v30.2d
+	WORD $0x6e60fd40 // fdiv v0.2d, v10.2d, v0.2d
+	WORD $0x6e61fd61 // fdiv v1.2d, v11.2d, v1.2d
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done624
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other628:
+done632:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip635
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other637
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip631
+	CBZ R25, skip638
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
-	B done632
+	FMOVD 0(R25), F0
+	B done639
 
-skip631:
+skip638:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done632:
+done639:
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
-	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
-	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1008(R26), F2
-	FMOVQ 1008(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	FMOVQ 1008(R26), F4
+	FMOVQ 1008(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
 	WORD $0x4e60d400 // fadd v0.2d, v0.2d, v0.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
 	FMOVQ 144(R26), F8
 	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14369,10 +14876,10 @@ done632:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14381,10 +14888,10 @@ done632:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14393,10 +14900,10 @@ done632:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14405,10 +14912,10 @@ done632:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14417,43 +14924,313 @@ done632:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	WORD $0x4e62cc04 // fmla v4.2d, v0.2d, v2.2d
-	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
+	WORD $0x4efed48a // fsub v10.2d, v4.2d, v30.2d
+	WORD $0x4efed4ab // fsub v11.2d, v5.2d, v30.2d
+	WORD $0x4e64cc0a // fmla v10.2d, v0.2d, v4.2d
+	WORD $0x4e65cc2b // fmla v11.2d, v1.2d, v5.2d
 	FMOVQ 496(R26), F30
-	WORD $0x4e7ed480 // fadd v0.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a1 // fadd v1.2d, v5.2d, v30.2d
-	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
-	WORD $0x6e61fca1 // fdiv v1.2d, v5.2d, v1.2d
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	WORD $0x4e7ed540 // fadd v0.2d, v10.2d, v30.2d
+	WORD $0x4e7ed561 // fadd v1.2d, v11.2d, v30.2d
+	WORD $0x6e60fd40 // fdiv v0.2d, v10.2d, v0.2d
+	WORD $0x6e61fd61 // fdiv v1.2d, v11.2d, v1.2d
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done636
+
+other637:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other640
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R12
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip641
+	ADD R6, R12, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done642
+
+skip641:
+	VLD1R 0(R12), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done642:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	FMOVQ 1008(R26), F4
+	FMOVQ 1008(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	WORD $0x4e60d400 // fadd v0.2d, v0.2d, v0.2d
+	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 16(R26), F30
+	WORD $0x4efed48a // fsub v10.2d, v4.2d, v30.2d
+	WORD $0x4efed4ab // fsub v11.2d, v5.2d, v30.2d
+	WORD $0x4e64cc0a // fmla v10.2d, v0.2d, v4.2d
+	WORD $0x4e65cc2b // fmla v11.2d, v1.2d, v5.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed540 // fadd v0.2d, v10.2d, v30.2d
+	WORD $0x4e7ed561 // fadd v1.2d, v11.2d, v30.2d
+	WORD $0x6e60fd40 // fdiv v0.2d, v10.2d, v0.2d
+	WORD $0x6e61fd61 // fdiv v1.2d, v11.2d, v1.2d
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done636
+
+other640:
+	MOVD mapArgs_a+8(R0), R13
+	MUL R3, R13
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R13
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip643
+	ADD R6, R13, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	B done644
+
+skip643:
+	VLD1R 0(R13), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done644:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	FMOVQ 1008(R26), F4
+	FMOVQ 1008(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	WORD $0x4e60d400 // fadd v0.2d, v0.2d, v0.2d
+	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 16(R26), F30
+	WORD $0x4efed48a // fsub v10.2d, v4.2d, v30.2d
+	WORD $0x4efed4ab // fsub v11.2d, v5.2d, v30.2d
+	WORD $0x4e64cc0a // fmla v10.2d, v0.2d, v4.2d
+	WORD $0x4e65cc2b // fmla v11.2d, v1.2d, v5.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed540 // fadd v0.2d, v10.2d, v30.2d
+	WORD $0x4e7ed561 // fadd v1.2d, v11.2d, v30.2d
+	WORD $0x6e60fd40 // fdiv v0.2d, v10.2d, v0.2d
+	WORD $0x6e61fd61 // fdiv v1.2d, v11.2d, v1.2d
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done624:
+done636:
 
-skip623:
+skip635:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop618
+	BNE loop626
 	RET
 
 // func neonSigmoid(args *mapArgs)
@@ -14466,388 +15243,367 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop633:
+loop645:
 	MOVD $0, R6
 
-block634:
-	ADD $(32), R6, R7
+block646:
+	ADD $(64), R6, R7
 	CMP R4, R7
-	BGT done635
+	BGT done647
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip636
+	CBZ R25, skip648
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done637
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done649
 
-skip636:
+skip648:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done637:
-	WORD $0x4ea01c10 // mov v16.16b, v0.16b
-	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+done649:
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
 	FMOVQ 976(R26), F30
 	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
 	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
+	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	FMOVQ 48(R26), F8
+	FMOVQ 48(R26), F9
+	FMOVQ 48(R26), F10
+	FMOVQ 48(R26), F11
+	WORD $0x4ee0f500 // fmin v0.2d, v8.2d, v0.2d
+	WORD $0x4ee1f521 // fmin v1.2d, v9.2d, v1.2d
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FMOVQ 64(R26), F8
+	FMOVQ 64(R26), F9
+	FMOVQ 64(R26), F10
+	FMOVQ 64(R26), F11
+	WORD $0x4e60f500 // fmax v0.2d, v8.2d, v0.2d
+	WORD $0x4e61f521 // fmax v1.2d, v9.2d, v1.2d
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FMOVQ 80(R26), F8
+	FMOVQ 80(R26), F9
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc08 // fmla v8.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc29 // fmla v9.2d, v1.2d, v30.2d
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc4a // fmla v10.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc6b // fmla v11.2d, v3.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed508 // fsub v8.2d, v8.2d, v30.2d
+	WORD $0x4efed529 // fsub v9.2d, v9.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4efecd21 // fmls v1.2d, v9.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecd42 // fmls v2.2d, v10.2d, v30.2d
+	WORD $0x4efecd63 // fmls v3.2d, v11.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4efecd21 // fmls v1.2d, v9.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecd42 // fmls v2.2d, v10.2d, v30.2d
+	WORD $0x4efecd63 // fmls v3.2d, v11.2d, v30.2d
+	WORD $0x6e60dc0c // fmul v12.2d, v0.2d, v0.2d
+	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
+	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
+	WORD $0x6e63dc6f // fmul v15.2d, v3.2d, v3.2d
+	FMOVQ 144(R26), F16
+	FMOVQ 144(R26), F17
+	FMOVQ 144(R26), F18
+	FMOVQ 144(R26), F19
+	FMOVQ 160(R26), F20
+	FMOVQ 160(R26), F21
+	FMOVQ 160(R26), F22
+	FMOVQ 160(R26), F23
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 320(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
+	WORD $0x4e70cc14 // fmla v20.2d, v0.2d, v16.2d
+	WORD $0x4e71cc35 // fmla v21.2d, v1.2d, v17.2d
+	WORD $0x4e72cc56 // fmla v22.2d, v2.2d, v18.2d
+	WORD $0x4e73cc77 // fmla v23.2d, v3.2d, v19.2d
+	WORD $0x4e6cce80 // fmla v0.2d, v20.2d, v12.2d
+	WORD $0x4e6dcea1 // fmla v1.2d, v21.2d, v13.2d
+	WORD $0x4e6ecec2 // fmla v2.2d, v22.2d, v14.2d
+	WORD $0x4e6fcee3 // fmla v3.2d, v23.2d, v15.2d
+	FMOVQ 80(R26), F20
+	FMOVQ 80(R26), F21
+	FMOVQ 80(R26), F22
+	FMOVQ 80(R26), F23
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecd14 // fmla v20.2d, v8.2d, v30.2d
+	WORD $0x4e7ecd35 // fmla v21.2d, v9.2d, v30.2d
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecd56 // fmla v22.2d, v10.2d, v30.2d
+	WORD $0x4e7ecd77 // fmla v23.2d, v11.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed694 // fsub v20.2d, v20.2d, v30.2d
+	WORD $0x4efed6b5 // fsub v21.2d, v21.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed6d6 // fsub v22.2d, v22.2d, v30.2d
+	WORD $0x4efed6f7 // fsub v23.2d, v23.2d, v30.2d
+	WORD $0x4ef4d508 // fsub v8.2d, v8.2d, v20.2d
+	WORD $0x4ef5d529 // fsub v9.2d, v9.2d, v21.2d
+	WORD $0x4ef6d54a // fsub v10.2d, v10.2d, v22.2d
+	WORD $0x4ef7d56b // fsub v11.2d, v11.2d, v23.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e7ed694 // fadd v20.2d, v20.2d, v30.2d
+	WORD $0x4e7ed6b5 // fadd v21.2d, v21.2d, v30.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4e7ed6d6 // fadd v22.2d, v22.2d, v30.2d
+	WORD $0x4e7ed6f7 // fadd v23.2d, v23.2d, v30.2d
+	WORD $0x4f745694 // shl v20.2d, v20.2d, #52
+	WORD $0x4f7456b5 // shl v21.2d, v21.2d, #52
+	WORD $0x4f7456d6 // shl v22.2d, v22.2d, #52
+	WORD $0x4f7456f7 // shl v23.2d, v23.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	WORD $0x4eb41e9e // mov v30.16b, v20.16b
+	WORD $0x4eb51ebf // mov v31.16b, v21.16b
+	WORD $0x4e74cc1e // fmla v30.2d, v0.2d, v20.2d
+	WORD $0x4e75cc3f // fmla v31.2d, v1.2d, v21.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4eb61ede // mov v30.16b, v22.16b
+	WORD $0x4eb71eff // mov v31.16b, v23.16b
+	WORD $0x4e76cc5e // fmla v30.2d, v2.2d, v22.2d
+	WORD $0x4e77cc7f // fmla v31.2d, v3.2d, v23.2d
+	WORD $0x4ebe1fc2 // mov v2.16b, v30.16b
+	WORD $0x4ebf1fe3 // mov v3.16b, v31.16b
+	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
 	FMOVQ 672(R26), F30
-	WORD $0x6ef0e7dc // fcmgt v28.2d, v30.2d, v16.2d
-	WORD $0x6ef1e7dd // fcmgt v29.2d, v30.2d, v17.2d
+	WORD $0x6ee4e7dc // fcmgt v28.2d, v30.2d, v4.2d
+	WORD $0x6ee5e7dd // fcmgt v29.2d, v30.2d, v5.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
-	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
-	WORD $0x6e7e1c02 // bsl v2.16b, v0.16b, v30.16b
-	WORD $0x6e7e1c23 // bsl v3.16b, v1.16b, v30.16b
+	WORD $0x4ebc1f88 // mov v8.16b, v28.16b
+	WORD $0x4ebd1fa9 // mov v9.16b, v29.16b
+	WORD $0x6e7e1c08 // bsl v8.16b, v0.16b, v30.16b
+	WORD $0x6e7e1c29 // bsl v9.16b, v1.16b, v30.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee6e7dc // fcmgt v28.2d, v30.2d, v6.2d
+	WORD $0x6ee7e7dd // fcmgt v29.2d, v30.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4ebc1f8a // mov v10.16b, v28.16b
+	WORD $0x4ebd1fab // mov v11.16b, v29.16b
+	WORD $0x6e7e1c4a // bsl v10.16b, v2.16b, v30.16b
+	WORD $0x6e7e1c6b // bsl v11.16b, v3.16b, v30.16b
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed400 // fadd v0.2d, v0.2d, v30.2d
 	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
-	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
-	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x6e60fd00 // fdiv v0.2d, v8.2d, v0.2d
+	WORD $0x6e61fd21 // fdiv v1.2d, v9.2d, v1.2d
+	WORD $0x6e62fd42 // fdiv v2.2d, v10.2d, v2.2d
+	WORD $0x6e63fd63 // fdiv v3.2d, v11.2d, v3.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block634
-
-done635:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip638
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other640
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip641
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done642
-
-skip641:
-	VLD1R 0(R9), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done642:
-	WORD $0x4ea01c10 // mov v16.16b, v0.16b
-	WORD $0x4ea11c31 // mov v17.16b, v1.16b
-	FMOVQ 976(R26), F30
-	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
-	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ef0e7dc // fcmgt v28.2d, v30.2d, v16.2d
-	WORD $0x6ef1e7dd // fcmgt v29.2d, v30.2d, v17.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
-	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
-	WORD $0x6e7e1c02 // bsl v2.16b, v0.16b, v30.16b
-	WORD $0x6e7e1c23 // bsl v3.16b, v1.16b, v30.16b
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed400 // fadd v0.2d, v0.2d, v30.2d
-	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
-	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
-	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done639
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block646
 
-other640:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other643
+done647:
+	ADD $(32), R6, R9
+	CMP R4, R9
+	BGT done651
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip644
+	CBZ R25, skip652
 	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done645
+	FLDPQ 0(R25), (F0, F1)
+	B done653
 
-skip644:
+skip652:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done645:
-	WORD $0x4ea01c10 // mov v16.16b, v0.16b
-	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+done653:
+	WORD $0x4ea01c02 // mov v2.16b, v0.16b
+	WORD $0x4ea11c23 // mov v3.16b, v1.16b
 	FMOVQ 976(R26), F30
 	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
 	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 64(R26), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
 	FMOVQ 144(R26), F8
 	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14856,10 +15612,10 @@ done645:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14868,10 +15624,10 @@ done645:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14880,10 +15636,10 @@ done645:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14892,10 +15648,10 @@ done645:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -14904,110 +15660,114 @@ done645:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	WORD $0x4e7ecc8a // fmla v10.2d, v4.2d, v30.2d
+	WORD $0x4e7eccab // fmla v11.2d, v5.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
+	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	WORD $0x4eebd4a5 // fsub v5.2d, v5.2d, v11.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
 	FMOVQ 336(R26), F30
 	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
 	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
 	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4eaa1d5e // mov v30.16b, v10.16b
+	WORD $0x4eab1d7f // mov v31.16b, v11.16b
+	WORD $0x4e6acc1e // fmla v30.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc3f // fmla v31.2d, v1.2d, v11.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	FMOVQ 672(R26), F30
-	WORD $0x6ef0e7dc // fcmgt v28.2d, v30.2d, v16.2d
-	WORD $0x6ef1e7dd // fcmgt v29.2d, v30.2d, v17.2d
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
-	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
-	WORD $0x6e7e1c02 // bsl v2.16b, v0.16b, v30.16b
-	WORD $0x6e7e1c23 // bsl v3.16b, v1.16b, v30.16b
+	WORD $0x4ebc1f84 // mov v4.16b, v28.16b
+	WORD $0x4ebd1fa5 // mov v5.16b, v29.16b
+	WORD $0x6e7e1c04 // bsl v4.16b, v0.16b, v30.16b
+	WORD $0x6e7e1c25 // bsl v5.16b, v1.16b, v30.16b
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed400 // fadd v0.2d, v0.2d, v30.2d
 	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
-	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
-	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
+	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
+	WORD $0x6e61fca1 // fdiv v1.2d, v5.2d, v1.2d
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done639
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other643:
+done651:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip654
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other656
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip646
+	CBZ R25, skip657
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
-	B done647
+	FMOVD 0(R25), F0
+	B done658
 
-skip646:
+skip657:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done647:
-	WORD $0x4ea01c10 // mov v16.16b, v0.16b
-	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+done658:
+	WORD $0x4ea01c02 // mov v2.16b, v0.16b
+	WORD $0x4ea11c23 // mov v3.16b, v1.16b
 	FMOVQ 976(R26), F30
 	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
 	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 64(R26), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
 	FMOVQ 144(R26), F8
 	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15016,10 +15776,10 @@ done647:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15028,10 +15788,10 @@ done647:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15040,10 +15800,10 @@ done647:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15052,10 +15812,10 @@ done647:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15064,67 +15824,389 @@ done647:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	WORD $0x4e7ecc8a // fmla v10.2d, v4.2d, v30.2d
+	WORD $0x4e7eccab // fmla v11.2d, v5.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
+	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	WORD $0x4eebd4a5 // fsub v5.2d, v5.2d, v11.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
 	FMOVQ 336(R26), F30
 	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
 	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
 	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4eaa1d5e // mov v30.16b, v10.16b
+	WORD $0x4eab1d7f // mov v31.16b, v11.16b
+	WORD $0x4e6acc1e // fmla v30.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc3f // fmla v31.2d, v1.2d, v11.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	FMOVQ 672(R26), F30
-	WORD $0x6ef0e7dc // fcmgt v28.2d, v30.2d, v16.2d
-	WORD $0x6ef1e7dd // fcmgt v29.2d, v30.2d, v17.2d
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4ebc1f82 // mov v2.16b, v28.16b
-	WORD $0x4ebd1fa3 // mov v3.16b, v29.16b
-	WORD $0x6e7e1c02 // bsl v2.16b, v0.16b, v30.16b
-	WORD $0x6e7e1c23 // bsl v3.16b, v1.16b, v30.16b
+	WORD $0x4ebc1f84 // mov v4.16b, v28.16b
+	WORD $0x4ebd1fa5 // mov v5.16b, v29.16b
+	WORD $0x6e7e1c04 // bsl v4.16b, v0.16b, v30.16b
+	WORD $0x6e7e1c25 // bsl v5.16b, v1.16b, v30.16b
 	FMOVQ 16(R26), F30
 	WORD $0x4e7ed400 // fadd v0.2d, v0.2d, v30.2d
 	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
-	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
-	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
+	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
+	WORD $0x6e61fca1 // fdiv v1.2d, v5.2d, v1.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done655
+
+other656:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other659
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R12
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip660
+	ADD R6, R12, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done661
+
+skip660:
+	VLD1R 0(R12), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done661:
+	WORD $0x4ea01c02 // mov v2.16b, v0.16b
+	WORD $0x4ea11c23 // mov v3.16b, v1.16b
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 64(R26), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc8a // fmla v10.2d, v4.2d, v30.2d
+	WORD $0x4e7eccab // fmla v11.2d, v5.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
+	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	WORD $0x4eebd4a5 // fsub v5.2d, v5.2d, v11.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4eaa1d5e // mov v30.16b, v10.16b
+	WORD $0x4eab1d7f // mov v31.16b, v11.16b
+	WORD $0x4e6acc1e // fmla v30.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc3f // fmla v31.2d, v1.2d, v11.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4ebc1f84 // mov v4.16b, v28.16b
+	WORD $0x4ebd1fa5 // mov v5.16b, v29.16b
+	WORD $0x6e7e1c04 // bsl v4.16b, v0.16b, v30.16b
+	WORD $0x6e7e1c25 // bsl v5.16b, v1.16b, v30.16b
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed400 // fadd v0.2d, v0.2d, v30.2d
+	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
+	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
+	WORD $0x6e61fca1 // fdiv v1.2d, v5.2d, v1.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done655
+
+other659:
+	MOVD mapArgs_a+8(R0), R13
+	MUL R3, R13
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R13
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip662
+	ADD R6, R13, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	B done663
+
+skip662:
+	VLD1R 0(R13), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done663:
+	WORD $0x4ea01c02 // mov v2.16b, v0.16b
+	WORD $0x4ea11c23 // mov v3.16b, v1.16b
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 64(R26), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc8a // fmla v10.2d, v4.2d, v30.2d
+	WORD $0x4e7eccab // fmla v11.2d, v5.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
+	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	WORD $0x4eebd4a5 // fsub v5.2d, v5.2d, v11.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4eaa1d5e // mov v30.16b, v10.16b
+	WORD $0x4eab1d7f // mov v31.16b, v11.16b
+	WORD $0x4e6acc1e // fmla v30.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc3f // fmla v31.2d, v1.2d, v11.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ee2e7dc // fcmgt v28.2d, v30.2d, v2.2d
+	WORD $0x6ee3e7dd // fcmgt v29.2d, v30.2d, v3.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4ebc1f84 // mov v4.16b, v28.16b
+	WORD $0x4ebd1fa5 // mov v5.16b, v29.16b
+	WORD $0x6e7e1c04 // bsl v4.16b, v0.16b, v30.16b
+	WORD $0x6e7e1c25 // bsl v5.16b, v1.16b, v30.16b
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed400 // fadd v0.2d, v0.2d, v30.2d
+	WORD $0x4e7ed421 // fadd v1.2d, v1.2d, v30.2d
+	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
+	WORD $0x6e61fca1 // fdiv v1.2d, v5.2d, v1.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done639:
+done655:
 
-skip638:
+skip654:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop633
+	BNE loop645
 	RET
 
 // func neonSoftplus(args *mapArgs)
@@ -15137,586 +16219,565 @@ TEXT ·neonSoftplus(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop648:
+loop664:
 	MOVD $0, R6
 
-block649:
-	ADD $(32), R6, R7
+block665:
+	ADD $(64), R6, R7
 	CMP R4, R7
-	BGT done650
+	BGT done666
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip651
+	CBZ R25, skip667
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done652
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done668
 
-skip651:
+skip667:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done652:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x4e60f610 // fmax v16.2d, v16.2d, v0.2d
-	WORD $0x4e61f631 // fmax v17.2d, v17.2d, v1.2d
+done668:
+	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
+	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
+	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
+	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
+	WORD $0x4e60f484 // fmax v4.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a5 // fmax v5.2d, v5.2d, v1.2d
+	WORD $0x4e62f4c6 // fmax v6.2d, v6.2d, v2.2d
+	WORD $0x4e63f4e7 // fmax v7.2d, v7.2d, v3.2d
 	FMOVQ 976(R26), F30
 	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
 	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
+	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	FMOVQ 48(R26), F8
+	FMOVQ 48(R26), F9
+	FMOVQ 48(R26), F10
+	FMOVQ 48(R26), F11
+	WORD $0x4ee0f500 // fmin v0.2d, v8.2d, v0.2d
+	WORD $0x4ee1f521 // fmin v1.2d, v9.2d, v1.2d
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FMOVQ 64(R26), F8
+	FMOVQ 64(R26), F9
+	FMOVQ 64(R26), F10
+	FMOVQ 64(R26), F11
+	WORD $0x4e60f500 // fmax v0.2d, v8.2d, v0.2d
+	WORD $0x4e61f521 // fmax v1.2d, v9.2d, v1.2d
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FMOVQ 80(R26), F8
+	FMOVQ 80(R26), F9
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc08 // fmla v8.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc29 // fmla v9.2d, v1.2d, v30.2d
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc4a // fmla v10.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc6b // fmla v11.2d, v3.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed508 // fsub v8.2d, v8.2d, v30.2d
+	WORD $0x4efed529 // fsub v9.2d, v9.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4efecd21 // fmls v1.2d, v9.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecd42 // fmls v2.2d, v10.2d, v30.2d
+	WORD $0x4efecd63 // fmls v3.2d, v11.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4efecd21 // fmls v1.2d, v9.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecd42 // fmls v2.2d, v10.2d, v30.2d
+	WORD $0x4efecd63 // fmls v3.2d, v11.2d, v30.2d
+	WORD $0x6e60dc0c // fmul v12.2d, v0.2d, v0.2d
+	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
+	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
+	WORD $0x6e63dc6f // fmul v15.2d, v3.2d, v3.2d
+	FMOVQ 144(R26), F16
+	FMOVQ 144(R26), F17
+	FMOVQ 144(R26), F18
+	FMOVQ 144(R26), F19
+	FMOVQ 160(R26), F20
+	FMOVQ 160(R26), F21
+	FMOVQ 160(R26), F22
+	FMOVQ 160(R26), F23
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 320(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
+	WORD $0x4e70cc14 // fmla v20.2d, v0.2d, v16.2d
+	WORD $0x4e71cc35 // fmla v21.2d, v1.2d, v17.2d
+	WORD $0x4e72cc56 // fmla v22.2d, v2.2d, v18.2d
+	WORD $0x4e73cc77 // fmla v23.2d, v3.2d, v19.2d
+	WORD $0x4e6cce80 // fmla v0.2d, v20.2d, v12.2d
+	WORD $0x4e6dcea1 // fmla v1.2d, v21.2d, v13.2d
+	WORD $0x4e6ecec2 // fmla v2.2d, v22.2d, v14.2d
+	WORD $0x4e6fcee3 // fmla v3.2d, v23.2d, v15.2d
+	FMOVQ 80(R26), F20
+	FMOVQ 80(R26), F21
+	FMOVQ 80(R26), F22
+	FMOVQ 80(R26), F23
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecd14 // fmla v20.2d, v8.2d, v30.2d
+	WORD $0x4e7ecd35 // fmla v21.2d, v9.2d, v30.2d
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecd56 // fmla v22.2d, v10.2d, v30.2d
+	WORD $0x4e7ecd77 // fmla v23.2d, v11.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed694 // fsub v20.2d, v20.2d, v30.2d
+	WORD $0x4efed6b5 // fsub v21.2d, v21.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed6d6 // fsub v22.2d, v22.2d, v30.2d
+	WORD $0x4efed6f7 // fsub v23.2d, v23.2d, v30.2d
+	WORD $0x4ef4d508 // fsub v8.2d, v8.2d, v20.2d
+	WORD $0x4ef5d529 // fsub v9.2d, v9.2d, v21.2d
+	WORD $0x4ef6d54a // fsub v10.2d, v10.2d, v22.2d
+	WORD $0x4ef7d56b // fsub v11.2d, v11.2d, v23.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e7ed694 // fadd v20.2d, v20.2d, v30.2d
+	WORD $0x4e7ed6b5 // fadd v21.2d, v21.2d, v30.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4e7ed6d6 // fadd v22.2d, v22.2d, v30.2d
+	WORD $0x4e7ed6f7 // fadd v23.2d, v23.2d, v30.2d
+	WORD $0x4f745694 // shl v20.2d, v20.2d, #52
+	WORD $0x4f7456b5 // shl v21.2d, v21.2d, #52
+	WORD $0x4f7456d6 // shl v22.2d, v22.2d, #52
+	WORD $0x4f7456f7 // shl v23.2d, v23.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	WORD $0x4eb41e9e // mov v30.16b, v20.16b
+	WORD $0x4eb51ebf // mov v31.16b, v21.16b
+	WORD $0x4e74cc1e // fmla v30.2d, v0.2d, v20.2d
+	WORD $0x4e75cc3f // fmla v31.2d, v1.2d, v21.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4eb61ede // mov v30.16b, v22.16b
+	WORD $0x4eb71eff // mov v31.16b, v23.16b
+	WORD $0x4e76cc5e // fmla v30.2d, v2.2d, v22.2d
+	WORD $0x4e77cc7f // fmla v31.2d, v3.2d, v23.2d
+	WORD $0x4ebe1fc2 // mov v2.16b, v30.16b
+	WORD $0x4ebf1fe3 // mov v3.16b, v31.16b
+	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
 	FMOVQ 496(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
-	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
-	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
-	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	FMOVQ 1024(R26), F10
-	FMOVQ 1024(R26), F11
-	FMOVQ 1040(R26), F6
-	FMOVQ 1040(R26), F7
+	WORD $0x4e7ed408 // fadd v8.2d, v0.2d, v30.2d
+	WORD $0x4e7ed429 // fadd v9.2d, v1.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed44a // fadd v10.2d, v2.2d, v30.2d
+	WORD $0x4e7ed46b // fadd v11.2d, v3.2d, v30.2d
+	WORD $0x6e68fc08 // fdiv v8.2d, v0.2d, v8.2d
+	WORD $0x6e69fc29 // fdiv v9.2d, v1.2d, v9.2d
+	WORD $0x6e6afc4a // fdiv v10.2d, v2.2d, v10.2d
+	WORD $0x6e6bfc6b // fdiv v11.2d, v3.2d, v11.2d
+	WORD $0x6e68dd14 // fmul v20.2d, v8.2d, v8.2d
+	WORD $0x6e69dd35 // fmul v21.2d, v9.2d, v9.2d
+	WORD $0x6e6add56 // fmul v22.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd77 // fmul v23.2d, v11.2d, v11.2d
+	WORD $0x6e74de90 // fmul v16.2d, v20.2d, v20.2d
+	WORD $0x6e75deb1 // fmul v17.2d, v21.2d, v21.2d
+	WORD $0x6e76ded2 // fmul v18.2d, v22.2d, v22.2d
+	WORD $0x6e77def3 // fmul v19.2d, v23.2d, v23.2d
+	FMOVQ 1024(R26), F24
+	FMOVQ 1024(R26), F25
+	FMOVQ 1024(R26), F26
+	FMOVQ 1024(R26), F27
+	FMOVQ 1040(R26), F12
+	FMOVQ 1040(R26), F13
+	FMOVQ 1040(R26), F14
+	FMOVQ 1040(R26), F15
 	FMOVQ 1056(R26), F30
 	FMOVQ 1056(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cf1e // fmla v30.2d, v24.2d, v16.2d
+	WORD $0x4e71cf3f // fmla v31.2d, v25.2d, v17.2d
+	WORD $0x4ebe1fd8 // mov v24.16b, v30.16b
+	WORD $0x4ebf1ff9 // mov v25.16b, v31.16b
+	FMOVQ 1056(R26), F30
+	FMOVQ 1056(R26), F31
+	WORD $0x4e72cf5e // fmla v30.2d, v26.2d, v18.2d
+	WORD $0x4e73cf7f // fmla v31.2d, v27.2d, v19.2d
+	WORD $0x4ebe1fda // mov v26.16b, v30.16b
+	WORD $0x4ebf1ffb // mov v27.16b, v31.16b
 	FMOVQ 1072(R26), F30
 	FMOVQ 1072(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e70cd9e // fmla v30.2d, v12.2d, v16.2d
+	WORD $0x4e71cdbf // fmla v31.2d, v13.2d, v17.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e72cdde // fmla v30.2d, v14.2d, v18.2d
+	WORD $0x4e73cdff // fmla v31.2d, v15.2d, v19.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 1088(R26), F30
 	FMOVQ 1088(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cf1e // fmla v30.2d, v24.2d, v16.2d
+	WORD $0x4e71cf3f // fmla v31.2d, v25.2d, v17.2d
+	WORD $0x4ebe1fd8 // mov v24.16b, v30.16b
+	WORD $0x4ebf1ff9 // mov v25.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e72cf5e // fmla v30.2d, v26.2d, v18.2d
+	WORD $0x4e73cf7f // fmla v31.2d, v27.2d, v19.2d
+	WORD $0x4ebe1fda // mov v26.16b, v30.16b
+	WORD $0x4ebf1ffb // mov v27.16b, v31.16b
 	FMOVQ 1104(R26), F30
 	FMOVQ 1104(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e70cd9e // fmla v30.2d, v12.2d, v16.2d
+	WORD $0x4e71cdbf // fmla v31.2d, v13.2d, v17.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e72cdde // fmla v30.2d, v14.2d, v18.2d
+	WORD $0x4e73cdff // fmla v31.2d, v15.2d, v19.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 512(R26), F30
 	FMOVQ 512(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cf1e // fmla v30.2d, v24.2d, v16.2d
+	WORD $0x4e71cf3f // fmla v31.2d, v25.2d, v17.2d
+	WORD $0x4ebe1fd8 // mov v24.16b, v30.16b
+	WORD $0x4ebf1ff9 // mov v25.16b, v31.16b
+	FMOVQ 512(R26), F30
+	FMOVQ 512(R26), F31
+	WORD $0x4e72cf5e // fmla v30.2d, v26.2d, v18.2d
+	WORD $0x4e73cf7f // fmla v31.2d, v27.2d, v19.2d
+	WORD $0x4ebe1fda // mov v26.16b, v30.16b
+	WORD $0x4ebf1ffb // mov v27.16b, v31.16b
 	FMOVQ 528(R26), F30
 	FMOVQ 528(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e70cd9e // fmla v30.2d, v12.2d, v16.2d
+	WORD $0x4e71cdbf // fmla v31.2d, v13.2d, v17.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 528(R26), F30
+	FMOVQ 528(R26), F31
+	WORD $0x4e72cdde // fmla v30.2d, v14.2d, v18.2d
+	WORD $0x4e73cdff // fmla v31.2d, v15.2d, v19.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 544(R26), F30
 	FMOVQ 544(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cf1e // fmla v30.2d, v24.2d, v16.2d
+	WORD $0x4e71cf3f // fmla v31.2d, v25.2d, v17.2d
+	WORD $0x4ebe1fd8 // mov v24.16b, v30.16b
+	WORD $0x4ebf1ff9 // mov v25.16b, v31.16b
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e72cf5e // fmla v30.2d, v26.2d, v18.2d
+	WORD $0x4e73cf7f // fmla v31.2d, v27.2d, v19.2d
+	WORD $0x4ebe1fda // mov v26.16b, v30.16b
+	WORD $0x4ebf1ffb // mov v27.16b, v31.16b
 	FMOVQ 560(R26), F30
 	FMOVQ 560(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e70cd9e // fmla v30.2d, v12.2d, v16.2d
+	WORD $0x4e71cdbf // fmla v31.2d, v13.2d, v17.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e72cdde // fmla v30.2d, v14.2d, v18.2d
+	WORD $0x4e73cdff // fmla v31.2d, v15.2d, v19.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 576(R26), F30
 	FMOVQ 576(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cf1e // fmla v30.2d, v24.2d, v16.2d
+	WORD $0x4e71cf3f // fmla v31.2d, v25.2d, v17.2d
+	WORD $0x4ebe1fd8 // mov v24.16b, v30.16b
+	WORD $0x4ebf1ff9 // mov v25.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e72cf5e // fmla v30.2d, v26.2d, v18.2d
+	WORD $0x4e73cf7f // fmla v31.2d, v27.2d, v19.2d
+	WORD $0x4ebe1fda // mov v26.16b, v30.16b
+	WORD $0x4ebf1ffb // mov v27.16b, v31.16b
 	FMOVQ 592(R26), F30
 	FMOVQ 592(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e70cd9e // fmla v30.2d, v12.2d, v16.2d
+	WORD $0x4e71cdbf // fmla v31.2d, v13.2d, v17.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e72cdde // fmla v30.2d, v14.2d, v18.2d
+	WORD $0x4e73cdff // fmla v31.2d, v15.2d, v19.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 608(R26), F30
 	FMOVQ 608(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cf1e // fmla v30.2d, v24.2d, v16.2d
+	WORD $0x4e71cf3f // fmla v31.2d, v25.2d, v17.2d
+	WORD $0x4ebe1fd8 // mov v24.16b, v30.16b
+	WORD $0x4ebf1ff9 // mov v25.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e72cf5e // fmla v30.2d, v26.2d, v18.2d
+	WORD $0x4e73cf7f // fmla v31.2d, v27.2d, v19.2d
+	WORD $0x4ebe1fda // mov v26.16b, v30.16b
+	WORD $0x4ebf1ffb // mov v27.16b, v31.16b
 	FMOVQ 624(R26), F30
 	FMOVQ 624(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e70cd9e // fmla v30.2d, v12.2d, v16.2d
+	WORD $0x4e71cdbf // fmla v31.2d, v13.2d, v17.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e72cdde // fmla v30.2d, v14.2d, v18.2d
+	WORD $0x4e73cdff // fmla v31.2d, v15.2d, v19.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
 	FMOVQ 640(R26), F30
 	FMOVQ 640(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e70cf1e // fmla v30.2d, v24.2d, v16.2d
+	WORD $0x4e71cf3f // fmla v31.2d, v25.2d, v17.2d
+	WORD $0x4ebe1fd8 // mov v24.16b, v30.16b
+	WORD $0x4ebf1ff9 // mov v25.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e72cf5e // fmla v30.2d, v26.2d, v18.2d
+	WORD $0x4e73cf7f // fmla v31.2d, v27.2d, v19.2d
+	WORD $0x4ebe1fda // mov v26.16b, v30.16b
+	WORD $0x4ebf1ffb // mov v27.16b, v31.16b
 	FMOVQ 656(R26), F30
 	FMOVQ 656(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
-	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
+	WORD $0x4e70cd9e // fmla v30.2d, v12.2d, v16.2d
+	WORD $0x4e71cdbf // fmla v31.2d, v13.2d, v17.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e72cdde // fmla v30.2d, v14.2d, v18.2d
+	WORD $0x4e73cdff // fmla v31.2d, v15.2d, v19.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4e78ce8c // fmla v12.2d, v20.2d, v24.2d
+	WORD $0x4e79cead // fmla v13.2d, v21.2d, v25.2d
+	WORD $0x4e7acece // fmla v14.2d, v22.2d, v26.2d
+	WORD $0x4e7bceef // fmla v15.2d, v23.2d, v27.2d
 	WORD $0x4ea01c1e // mov v30.16b, v0.16b
 	WORD $0x4ea11c3f // mov v31.16b, v1.16b
-	WORD $0x4ee4ccde // fmls v30.2d, v6.2d, v4.2d
-	WORD $0x4ee5ccff // fmls v31.2d, v7.2d, v5.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	WORD $0x4ee2ccc0 // fmls v0.2d, v6.2d, v2.2d
-	WORD $0x4ee3cce1 // fmls v1.2d, v7.2d, v3.2d
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	WORD $0x4ef4cd9e // fmls v30.2d, v12.2d, v20.2d
+	WORD $0x4ef5cdbf // fmls v31.2d, v13.2d, v21.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4ef6cdde // fmls v30.2d, v14.2d, v22.2d
+	WORD $0x4ef7cdff // fmls v31.2d, v15.2d, v23.2d
+	WORD $0x4ebe1fce // mov v14.16b, v30.16b
+	WORD $0x4ebf1fef // mov v15.16b, v31.16b
+	WORD $0x4ee8cd80 // fmls v0.2d, v12.2d, v8.2d
+	WORD $0x4ee9cda1 // fmls v1.2d, v13.2d, v9.2d
+	WORD $0x4eeacdc2 // fmls v2.2d, v14.2d, v10.2d
+	WORD $0x4eebcde3 // fmls v3.2d, v15.2d, v11.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block649
-
-done650:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip653
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other655
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip656
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done657
-
-skip656:
-	VLD1R 0(R9), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done657:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x4e60f610 // fmax v16.2d, v16.2d, v0.2d
-	WORD $0x4e61f631 // fmax v17.2d, v17.2d, v1.2d
-	FMOVQ 976(R26), F30
-	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
-	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
-	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
-	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
-	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	FMOVQ 1024(R26), F10
-	FMOVQ 1024(R26), F11
-	FMOVQ 1040(R26), F6
-	FMOVQ 1040(R26), F7
-	FMOVQ 1056(R26), F30
-	FMOVQ 1056(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 1072(R26), F30
-	FMOVQ 1072(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	FMOVQ 1088(R26), F30
-	FMOVQ 1088(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 1104(R26), F30
-	FMOVQ 1104(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	FMOVQ 512(R26), F30
-	FMOVQ 512(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 528(R26), F30
-	FMOVQ 528(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
-	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
-	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
-	WORD $0x4ea01c1e // mov v30.16b, v0.16b
-	WORD $0x4ea11c3f // mov v31.16b, v1.16b
-	WORD $0x4ee4ccde // fmls v30.2d, v6.2d, v4.2d
-	WORD $0x4ee5ccff // fmls v31.2d, v7.2d, v5.2d
-	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
-	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	WORD $0x4ee2ccc0 // fmls v0.2d, v6.2d, v2.2d
-	WORD $0x4ee3cce1 // fmls v1.2d, v7.2d, v3.2d
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done654
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block665
 
-other655:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other658
+done666:
+	ADD $(32), R6, R9
+	CMP R4, R9
+	BGT done670
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip659
+	CBZ R25, skip671
 	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done660
+	FLDPQ 0(R25), (F0, F1)
+	B done672
 
-skip659:
+skip671:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done660:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x4e60f610 // fmax v16.2d, v16.2d, v0.2d
-	WORD $0x4e61f631 // fmax v17.2d, v17.2d, v1.2d
+done672:
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
+	WORD $0x4e61f463 // fmax v3.2d, v3.2d, v1.2d
 	FMOVQ 976(R26), F30
 	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
 	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 64(R26), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
 	FMOVQ 144(R26), F8
 	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15725,10 +16786,10 @@ done660:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15737,10 +16798,10 @@ done660:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15749,10 +16810,10 @@ done660:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15761,10 +16822,10 @@ done660:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15773,61 +16834,61 @@ done660:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	WORD $0x4e7ecc8a // fmla v10.2d, v4.2d, v30.2d
+	WORD $0x4e7eccab // fmla v11.2d, v5.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
+	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	WORD $0x4eebd4a5 // fsub v5.2d, v5.2d, v11.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
 	FMOVQ 336(R26), F30
 	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
 	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
 	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4eaa1d5e // mov v30.16b, v10.16b
+	WORD $0x4eab1d7f // mov v31.16b, v11.16b
+	WORD $0x4e6acc1e // fmla v30.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc3f // fmla v31.2d, v1.2d, v11.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	FMOVQ 496(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
-	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
-	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
-	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	FMOVQ 1024(R26), F10
-	FMOVQ 1024(R26), F11
+	WORD $0x4e7ed404 // fadd v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ed425 // fadd v5.2d, v1.2d, v30.2d
+	WORD $0x6e64fc04 // fdiv v4.2d, v0.2d, v4.2d
+	WORD $0x6e65fc25 // fdiv v5.2d, v1.2d, v5.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
+	WORD $0x6e6add48 // fmul v8.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd69 // fmul v9.2d, v11.2d, v11.2d
+	FMOVQ 1024(R26), F12
+	FMOVQ 1024(R26), F13
 	FMOVQ 1040(R26), F6
 	FMOVQ 1040(R26), F7
 	FMOVQ 1056(R26), F30
 	FMOVQ 1056(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 1072(R26), F30
 	FMOVQ 1072(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -15836,10 +16897,10 @@ done660:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 1088(R26), F30
 	FMOVQ 1088(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 1104(R26), F30
 	FMOVQ 1104(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -15848,10 +16909,10 @@ done660:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 512(R26), F30
 	FMOVQ 512(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 528(R26), F30
 	FMOVQ 528(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -15860,10 +16921,10 @@ done660:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 544(R26), F30
 	FMOVQ 544(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 560(R26), F30
 	FMOVQ 560(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -15872,10 +16933,10 @@ done660:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 576(R26), F30
 	FMOVQ 576(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 592(R26), F30
 	FMOVQ 592(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -15884,10 +16945,10 @@ done660:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 608(R26), F30
 	FMOVQ 608(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 624(R26), F30
 	FMOVQ 624(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -15896,85 +16957,89 @@ done660:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 640(R26), F30
 	FMOVQ 640(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 656(R26), F30
 	FMOVQ 656(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
 	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
 	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
-	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
+	WORD $0x4e6ccd46 // fmla v6.2d, v10.2d, v12.2d
+	WORD $0x4e6dcd67 // fmla v7.2d, v11.2d, v13.2d
 	WORD $0x4ea01c1e // mov v30.16b, v0.16b
 	WORD $0x4ea11c3f // mov v31.16b, v1.16b
-	WORD $0x4ee4ccde // fmls v30.2d, v6.2d, v4.2d
-	WORD $0x4ee5ccff // fmls v31.2d, v7.2d, v5.2d
+	WORD $0x4eeaccde // fmls v30.2d, v6.2d, v10.2d
+	WORD $0x4eebccff // fmls v31.2d, v7.2d, v11.2d
 	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	WORD $0x4ee2ccc0 // fmls v0.2d, v6.2d, v2.2d
-	WORD $0x4ee3cce1 // fmls v1.2d, v7.2d, v3.2d
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	WORD $0x4ee4ccc0 // fmls v0.2d, v6.2d, v4.2d
+	WORD $0x4ee5cce1 // fmls v1.2d, v7.2d, v5.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done654
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other658:
+done670:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip673
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other675
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip661
+	CBZ R25, skip676
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
-	B done662
+	FMOVD 0(R25), F0
+	B done677
 
-skip661:
+skip676:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done662:
-	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	WORD $0x4e60f610 // fmax v16.2d, v16.2d, v0.2d
-	WORD $0x4e61f631 // fmax v17.2d, v17.2d, v1.2d
+done677:
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
+	WORD $0x4e61f463 // fmax v3.2d, v3.2d, v1.2d
 	FMOVQ 976(R26), F30
 	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
 	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 64(R26), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
 	FMOVQ 144(R26), F8
 	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15983,10 +17048,10 @@ done662:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -15995,10 +17060,10 @@ done662:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -16007,10 +17072,10 @@ done662:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -16019,10 +17084,10 @@ done662:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
@@ -16031,61 +17096,61 @@ done662:
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
 	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	WORD $0x4e7ecc8a // fmla v10.2d, v4.2d, v30.2d
+	WORD $0x4e7eccab // fmla v11.2d, v5.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
+	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	WORD $0x4eebd4a5 // fsub v5.2d, v5.2d, v11.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
 	FMOVQ 336(R26), F30
 	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
 	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
 	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4eaa1d5e // mov v30.16b, v10.16b
+	WORD $0x4eab1d7f // mov v31.16b, v11.16b
+	WORD $0x4e6acc1e // fmla v30.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc3f // fmla v31.2d, v1.2d, v11.2d
 	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	FMOVQ 496(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
-	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
-	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
-	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	FMOVQ 1024(R26), F10
-	FMOVQ 1024(R26), F11
+	WORD $0x4e7ed404 // fadd v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ed425 // fadd v5.2d, v1.2d, v30.2d
+	WORD $0x6e64fc04 // fdiv v4.2d, v0.2d, v4.2d
+	WORD $0x6e65fc25 // fdiv v5.2d, v1.2d, v5.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
+	WORD $0x6e6add48 // fmul v8.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd69 // fmul v9.2d, v11.2d, v11.2d
+	FMOVQ 1024(R26), F12
+	FMOVQ 1024(R26), F13
 	FMOVQ 1040(R26), F6
 	FMOVQ 1040(R26), F7
 	FMOVQ 1056(R26), F30
 	FMOVQ 1056(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 1072(R26), F30
 	FMOVQ 1072(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -16094,10 +17159,10 @@ done662:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 1088(R26), F30
 	FMOVQ 1088(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 1104(R26), F30
 	FMOVQ 1104(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -16106,10 +17171,10 @@ done662:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 512(R26), F30
 	FMOVQ 512(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 528(R26), F30
 	FMOVQ 528(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -16118,10 +17183,10 @@ done662:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 544(R26), F30
 	FMOVQ 544(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 560(R26), F30
 	FMOVQ 560(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -16130,10 +17195,10 @@ done662:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 576(R26), F30
 	FMOVQ 576(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 592(R26), F30
 	FMOVQ 592(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -16142,10 +17207,10 @@ done662:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 608(R26), F30
 	FMOVQ 608(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 624(R26), F30
 	FMOVQ 624(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
@@ -16154,40 +17219,558 @@ done662:
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
 	FMOVQ 640(R26), F30
 	FMOVQ 640(R26), F31
-	WORD $0x4e68cd5e // fmla v30.2d, v10.2d, v8.2d
-	WORD $0x4e69cd7f // fmla v31.2d, v11.2d, v9.2d
-	WORD $0x4ebe1fca // mov v10.16b, v30.16b
-	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
 	FMOVQ 656(R26), F30
 	FMOVQ 656(R26), F31
 	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
 	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
 	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	WORD $0x4e6acc86 // fmla v6.2d, v4.2d, v10.2d
-	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
+	WORD $0x4e6ccd46 // fmla v6.2d, v10.2d, v12.2d
+	WORD $0x4e6dcd67 // fmla v7.2d, v11.2d, v13.2d
 	WORD $0x4ea01c1e // mov v30.16b, v0.16b
 	WORD $0x4ea11c3f // mov v31.16b, v1.16b
-	WORD $0x4ee4ccde // fmls v30.2d, v6.2d, v4.2d
-	WORD $0x4ee5ccff // fmls v31.2d, v7.2d, v5.2d
+	WORD $0x4eeaccde // fmls v30.2d, v6.2d, v10.2d
+	WORD $0x4eebccff // fmls v31.2d, v7.2d, v11.2d
 	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
 	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
-	WORD $0x4ee2ccc0 // fmls v0.2d, v6.2d, v2.2d
-	WORD $0x4ee3cce1 // fmls v1.2d, v7.2d, v3.2d
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	WORD $0x4ee4ccc0 // fmls v0.2d, v6.2d, v4.2d
+	WORD $0x4ee5cce1 // fmls v1.2d, v7.2d, v5.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done674
+
+other675:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other678
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R12
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip679
+	ADD R6, R12, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done680
+
+skip679:
+	VLD1R 0(R12), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done680:
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
+	WORD $0x4e61f463 // fmax v3.2d, v3.2d, v1.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 64(R26), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc8a // fmla v10.2d, v4.2d, v30.2d
+	WORD $0x4e7eccab // fmla v11.2d, v5.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
+	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	WORD $0x4eebd4a5 // fsub v5.2d, v5.2d, v11.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4eaa1d5e // mov v30.16b, v10.16b
+	WORD $0x4eab1d7f // mov v31.16b, v11.16b
+	WORD $0x4e6acc1e // fmla v30.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc3f // fmla v31.2d, v1.2d, v11.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed404 // fadd v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ed425 // fadd v5.2d, v1.2d, v30.2d
+	WORD $0x6e64fc04 // fdiv v4.2d, v0.2d, v4.2d
+	WORD $0x6e65fc25 // fdiv v5.2d, v1.2d, v5.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
+	WORD $0x6e6add48 // fmul v8.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd69 // fmul v9.2d, v11.2d, v11.2d
+	FMOVQ 1024(R26), F12
+	FMOVQ 1024(R26), F13
+	FMOVQ 1040(R26), F6
+	FMOVQ 1040(R26), F7
+	FMOVQ 1056(R26), F30
+	FMOVQ 1056(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 512(R26), F30
+	FMOVQ 512(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 528(R26), F30
+	FMOVQ 528(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e6ccd46 // fmla v6.2d, v10.2d, v12.2d
+	WORD $0x4e6dcd67 // fmla v7.2d, v11.2d, v13.2d
+	WORD $0x4ea01c1e // mov v30.16b, v0.16b
+	WORD $0x4ea11c3f // mov v31.16b, v1.16b
+	WORD $0x4eeaccde // fmls v30.2d, v6.2d, v10.2d
+	WORD $0x4eebccff // fmls v31.2d, v7.2d, v11.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4ee4ccc0 // fmls v0.2d, v6.2d, v4.2d
+	WORD $0x4ee5cce1 // fmls v1.2d, v7.2d, v5.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done674
+
+other678:
+	MOVD mapArgs_a+8(R0), R13
+	MUL R3, R13
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R13
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip681
+	ADD R6, R13, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	B done682
+
+skip681:
+	VLD1R 0(R13), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done682:
+	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
+	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
+	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
+	WORD $0x4e61f463 // fmax v3.2d, v3.2d, v1.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 64(R26), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 160(R26), F11
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	WORD $0x4e66cd40 // fmla v0.2d, v10.2d, v6.2d
+	WORD $0x4e67cd61 // fmla v1.2d, v11.2d, v7.2d
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc8a // fmla v10.2d, v4.2d, v30.2d
+	WORD $0x4e7eccab // fmla v11.2d, v5.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
+	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
+	WORD $0x4eebd4a5 // fsub v5.2d, v5.2d, v11.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	WORD $0x4e7ed56b // fadd v11.2d, v11.2d, v30.2d
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4eaa1d5e // mov v30.16b, v10.16b
+	WORD $0x4eab1d7f // mov v31.16b, v11.16b
+	WORD $0x4e6acc1e // fmla v30.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc3f // fmla v31.2d, v1.2d, v11.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed404 // fadd v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ed425 // fadd v5.2d, v1.2d, v30.2d
+	WORD $0x6e64fc04 // fdiv v4.2d, v0.2d, v4.2d
+	WORD $0x6e65fc25 // fdiv v5.2d, v1.2d, v5.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
+	WORD $0x6e6add48 // fmul v8.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd69 // fmul v9.2d, v11.2d, v11.2d
+	FMOVQ 1024(R26), F12
+	FMOVQ 1024(R26), F13
+	FMOVQ 1040(R26), F6
+	FMOVQ 1040(R26), F7
+	FMOVQ 1056(R26), F30
+	FMOVQ 1056(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 1072(R26), F30
+	FMOVQ 1072(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 1088(R26), F30
+	FMOVQ 1088(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 1104(R26), F30
+	FMOVQ 1104(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 512(R26), F30
+	FMOVQ 512(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 528(R26), F30
+	FMOVQ 528(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e68cd9e // fmla v30.2d, v12.2d, v8.2d
+	WORD $0x4e69cdbf // fmla v31.2d, v13.2d, v9.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e68ccde // fmla v30.2d, v6.2d, v8.2d
+	WORD $0x4e69ccff // fmla v31.2d, v7.2d, v9.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4e6ccd46 // fmla v6.2d, v10.2d, v12.2d
+	WORD $0x4e6dcd67 // fmla v7.2d, v11.2d, v13.2d
+	WORD $0x4ea01c1e // mov v30.16b, v0.16b
+	WORD $0x4ea11c3f // mov v31.16b, v1.16b
+	WORD $0x4eeaccde // fmls v30.2d, v6.2d, v10.2d
+	WORD $0x4eebccff // fmls v31.2d, v7.2d, v11.2d
+	WORD $0x4ebe1fc6 // mov v6.16b, v30.16b
+	WORD $0x4ebf1fe7 // mov v7.16b, v31.16b
+	WORD $0x4ee4ccc0 // fmls v0.2d, v6.2d, v4.2d
+	WORD $0x4ee5cce1 // fmls v1.2d, v7.2d, v5.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done654:
+done674:
 
-skip653:
+skip673:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop648
+	BNE loop664
 	RET
 
 // func neonErf(args *mapArgs)
@@ -16200,1177 +17783,1738 @@ TEXT ·neonErf(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop663:
+loop683:
 	MOVD $0, R6
 
-block664:
-	ADD $(32), R6, R7
+block684:
+	ADD $(64), R6, R7
 	CMP R4, R7
-	BGT done665
+	BGT done685
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip666
+	CBZ R25, skip686
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done667
+	ADD R6, R8, R25
+	FLDPQ 32(R25), (F2, F3)
+	B done687
 
-skip666:
+skip686:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+	VLD1R 0(R8), [V2.D2]
+	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done667:
+done687:
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
-	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
-	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1120(R26), F2
-	FMOVQ 1120(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1136(R26), F4
-	FMOVQ 1136(R26), F5
-	FMOVQ 1152(R26), F8
-	FMOVQ 1152(R26), F9
+	WORD $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c25 // and v5.16b, v1.16b, v30.16b
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c46 // and v6.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c67 // and v7.16b, v3.16b, v30.16b
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6e251c21 // eor v1.16b, v1.16b, v5.16b
+	WORD $0x6e261c42 // eor v2.16b, v2.16b, v6.16b
+	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
+	FMOVQ 1120(R26), F8
+	FMOVQ 1120(R26), F9
+	FMOVQ 1120(R26), F10
+	FMOVQ 1120(R26), F11
+	WORD $0x4ee0f500 // fmin v0.2d, v8.2d, v0.2d
+	WORD $0x4ee1f521 // fmin v1.2d, v9.2d, v1.2d
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	WORD $0x6e60dc0c // fmul v12.2d, v0.2d, v0.2d
+	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
+	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
+	WORD $0x6e63dc6f // fmul v15.2d, v3.2d, v3.2d
+	FMOVQ 1136(R26), F16
+	FMOVQ 1136(R26), F17
+	FMOVQ 1136(R26), F18
+	FMOVQ 1136(R26), F19
+	FMOVQ 1152(R26), F20
+	FMOVQ 1152(R26), F21
+	FMOVQ 1152(R26), F22
+	FMOVQ 1152(R26), F23
 	FMOVQ 1168(R26), F30
 	FMOVQ 1168(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1184(R26), F30
 	FMOVQ 1184(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1200(R26), F30
 	FMOVQ 1200(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1216(R26), F30
 	FMOVQ 1216(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1232(R26), F30
 	FMOVQ 1232(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1248(R26), F30
 	FMOVQ 1248(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1264(R26), F30
 	FMOVQ 1264(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1280(R26), F30
 	FMOVQ 1280(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1296(R26), F30
 	FMOVQ 1296(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1312(R26), F30
 	FMOVQ 1312(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1328(R26), F30
 	FMOVQ 1328(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1344(R26), F30
 	FMOVQ 1344(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1360(R26), F30
 	FMOVQ 1360(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1376(R26), F30
 	FMOVQ 1376(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1392(R26), F30
 	FMOVQ 1392(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1408(R26), F30
 	FMOVQ 1408(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1408(R26), F30
+	FMOVQ 1408(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1424(R26), F30
 	FMOVQ 1424(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1424(R26), F30
+	FMOVQ 1424(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1440(R26), F30
 	FMOVQ 1440(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1440(R26), F30
+	FMOVQ 1440(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1456(R26), F30
 	FMOVQ 1456(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1456(R26), F30
+	FMOVQ 1456(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 1472(R26), F30
 	FMOVQ 1472(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 1472(R26), F30
+	FMOVQ 1472(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 1488(R26), F30
 	FMOVQ 1488(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 1488(R26), F30
+	FMOVQ 1488(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x4e74cc10 // fmla v16.2d, v0.2d, v20.2d
+	WORD $0x4e75cc31 // fmla v17.2d, v1.2d, v21.2d
+	WORD $0x4e76cc52 // fmla v18.2d, v2.2d, v22.2d
+	WORD $0x4e77cc73 // fmla v19.2d, v3.2d, v23.2d
+	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
+	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
+	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
+	WORD $0x6e73dc63 // fmul v3.2d, v3.2d, v19.2d
 	FMOVQ 976(R26), F30
 	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
 	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 352(R26), F2
-	FMOVQ 352(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c42 // orr v2.16b, v2.16b, v30.16b
+	WORD $0x4ebe1c63 // orr v3.16b, v3.16b, v30.16b
+	FMOVQ 48(R26), F8
+	FMOVQ 48(R26), F9
+	FMOVQ 48(R26), F10
+	FMOVQ 48(R26), F11
+	WORD $0x4ee0f500 // fmin v0.2d, v8.2d, v0.2d
+	WORD $0x4ee1f521 // fmin v1.2d, v9.2d, v1.2d
+	WORD $0x4ee2f542 // fmin v2.2d, v10.2d, v2.2d
+	WORD $0x4ee3f563 // fmin v3.2d, v11.2d, v3.2d
+	FMOVQ 352(R26), F8
+	FMOVQ 352(R26), F9
+	FMOVQ 352(R26), F10
+	FMOVQ 352(R26), F11
+	WORD $0x4e60f500 // fmax v0.2d, v8.2d, v0.2d
+	WORD $0x4e61f521 // fmax v1.2d, v9.2d, v1.2d
+	WORD $0x4e62f542 // fmax v2.2d, v10.2d, v2.2d
+	WORD $0x4e63f563 // fmax v3.2d, v11.2d, v3.2d
+	FMOVQ 80(R26), F8
+	FMOVQ 80(R26), F9
+	FMOVQ 80(R26), F10
+	FMOVQ 80(R26), F11
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc08 // fmla v8.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc29 // fmla v9.2d, v1.2d, v30.2d
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc4a // fmla v10.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc6b // fmla v11.2d, v3.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed508 // fsub v8.2d, v8.2d, v30.2d
+	WORD $0x4efed529 // fsub v9.2d, v9.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed54a // fsub v10.2d, v10.2d, v30.2d
+	WORD $0x4efed56b // fsub v11.2d, v11.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4efecd21 // fmls v1.2d, v9.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecd42 // fmls v2.2d, v10.2d, v30.2d
+	WORD $0x4efecd63 // fmls v3.2d, v11.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	WORD $0x4efecd00 // fmls v0.2d, v8.2d, v30.2d
+	WORD $0x4efecd21 // fmls v1.2d, v9.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecd42 // fmls v2.2d, v10.2d, v30.2d
+	WORD $0x4efecd63 // fmls v3.2d, v11.2d, v30.2d
+	WORD $0x6e60dc0c // fmul v12.2d, v0.2d, v0.2d
+	WORD $0x6e61dc2d // fmul v13.2d, v1.2d, v1.2d
+	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
+	WORD $0x6e63dc6f // fmul v15.2d, v3.2d, v3.2d
+	FMOVQ 144(R26), F20
+	FMOVQ 144(R26), F21
+	FMOVQ 144(R26), F22
+	FMOVQ 144(R26), F23
+	FMOVQ 160(R26), F16
+	FMOVQ 160(R26), F17
+	FMOVQ 160(R26), F18
+	FMOVQ 160(R26), F19
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
 	FMOVQ 304(R26), F30
 	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6cce9e // fmla v30.2d, v20.2d, v12.2d
+	WORD $0x4e6dcebf // fmla v31.2d, v21.2d, v13.2d
+	WORD $0x4ebe1fd4 // mov v20.16b, v30.16b
+	WORD $0x4ebf1ff5 // mov v21.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e6ecede // fmla v30.2d, v22.2d, v14.2d
+	WORD $0x4e6fceff // fmla v31.2d, v23.2d, v15.2d
+	WORD $0x4ebe1fd6 // mov v22.16b, v30.16b
+	WORD $0x4ebf1ff7 // mov v23.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e6cce1e // fmla v30.2d, v16.2d, v12.2d
+	WORD $0x4e6dce3f // fmla v31.2d, v17.2d, v13.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
 	FMOVQ 320(R26), F30
-	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
-	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
-	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
-	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
-	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 320(R26), F31
+	WORD $0x4e6ece5e // fmla v30.2d, v18.2d, v14.2d
+	WORD $0x4e6fce7f // fmla v31.2d, v19.2d, v15.2d
+	WORD $0x4ebe1fd2 // mov v18.16b, v30.16b
+	WORD $0x4ebf1ff3 // mov v19.16b, v31.16b
+	WORD $0x4e74cc10 // fmla v16.2d, v0.2d, v20.2d
+	WORD $0x4e75cc31 // fmla v17.2d, v1.2d, v21.2d
+	WORD $0x4e76cc52 // fmla v18.2d, v2.2d, v22.2d
+	WORD $0x4e77cc73 // fmla v19.2d, v3.2d, v23.2d
+	WORD $0x4e6cce00 // fmla v0.2d, v16.2d, v12.2d
+	WORD $0x4e6dce21 // fmla v1.2d, v17.2d, v13.2d
+	WORD $0x4e6ece42 // fmla v2.2d, v18.2d, v14.2d
+	WORD $0x4e6fce63 // fmla v3.2d, v19.2d, v15.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed510 // fsub v16.2d, v8.2d, v30.2d
+	WORD $0x4efed531 // fsub v17.2d, v9.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed552 // fsub v18.2d, v10.2d, v30.2d
+	WORD $0x4efed573 // fsub v19.2d, v11.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed610 // fadd v16.2d, v16.2d, v30.2d
+	WORD $0x4e7ed631 // fadd v17.2d, v17.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed652 // fadd v18.2d, v18.2d, v30.2d
+	WORD $0x4e7ed673 // fadd v19.2d, v19.2d, v30.2d
+	WORD $0x4f745610 // shl v16.2d, v16.2d, #52
+	WORD $0x4f745631 // shl v17.2d, v17.2d, #52
+	WORD $0x4f745652 // shl v18.2d, v18.2d, #52
+	WORD $0x4f745673 // shl v19.2d, v19.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed60c // fsub v12.2d, v16.2d, v30.2d
+	WORD $0x4efed62d // fsub v13.2d, v17.2d, v30.2d
+	FMOVQ 320(R26), F30
+	WORD $0x4efed64e // fsub v14.2d, v18.2d, v30.2d
+	WORD $0x4efed66f // fsub v15.2d, v19.2d, v30.2d
+	WORD $0x4e70cc0c // fmla v12.2d, v0.2d, v16.2d
+	WORD $0x4e71cc2d // fmla v13.2d, v1.2d, v17.2d
+	WORD $0x4e72cc4e // fmla v14.2d, v2.2d, v18.2d
+	WORD $0x4e73cc6f // fmla v15.2d, v3.2d, v19.2d
+	WORD $0x4e6cd58c // fadd v12.2d, v12.2d, v12.2d
+	WORD $0x4e6dd5ad // fadd v13.2d, v13.2d, v13.2d
+	WORD $0x4e6ed5ce // fadd v14.2d, v14.2d, v14.2d
+	WORD $0x4e6fd5ef // fadd v15.2d, v15.2d, v15.2d
+	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x4e68e61c // fcmeq v28.2d, v16.2d, v8.2d
+	WORD $0x4e69e63d // fcmeq v29.2d, v17.2d, v9.2d
+	WORD $0x6efc1d80 // bif v0.16b, v12.16b, v28.16b
+	WORD $0x6efd1da1 // bif v1.16b, v13.16b, v29.16b
+	WORD $0x4e6ae65c // fcmeq v28.2d, v18.2d, v10.2d
+	WORD $0x4e6be67d // fcmeq v29.2d, v19.2d, v11.2d
+	WORD $0x6efc1dc2 // bif v2.16b, v14.16b, v28.16b
+	WORD $0x6efd1de3 // bif v3.16b, v15.16b, v29.16b
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
+	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
+	WORD $0x4ea71c63 // orr v3.16b, v3.16b, v7.16b
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block664
-
-done665:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip668
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other670
-	MOVD mapArgs_a+8(R0), R9
-	MUL R3, R9
-	MOVD mapArgs_a+0(R0), R25
-	ADD R25, R9
-	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip671
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	B done672
-
-skip671:
-	VLD1R 0(R9), [V0.D2]
-	WORD $0x4ea01c01 // mov v1.16b, v0.16b
-
-done672:
-	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
-	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
-	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1120(R26), F2
-	FMOVQ 1120(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1136(R26), F4
-	FMOVQ 1136(R26), F5
-	FMOVQ 1152(R26), F8
-	FMOVQ 1152(R26), F9
-	FMOVQ 1168(R26), F30
-	FMOVQ 1168(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1184(R26), F30
-	FMOVQ 1184(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1200(R26), F30
-	FMOVQ 1200(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1216(R26), F30
-	FMOVQ 1216(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1232(R26), F30
-	FMOVQ 1232(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1248(R26), F30
-	FMOVQ 1248(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1264(R26), F30
-	FMOVQ 1264(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1280(R26), F30
-	FMOVQ 1280(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1296(R26), F30
-	FMOVQ 1296(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1312(R26), F30
-	FMOVQ 1312(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1328(R26), F30
-	FMOVQ 1328(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1344(R26), F30
-	FMOVQ 1344(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1360(R26), F30
-	FMOVQ 1360(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1376(R26), F30
-	FMOVQ 1376(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1392(R26), F30
-	FMOVQ 1392(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1408(R26), F30
-	FMOVQ 1408(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1424(R26), F30
-	FMOVQ 1424(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1440(R26), F30
-	FMOVQ 1440(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1456(R26), F30
-	FMOVQ 1456(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1472(R26), F30
-	FMOVQ 1472(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 1488(R26), F30
-	FMOVQ 1488(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	FMOVQ 976(R26), F30
-	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
-	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 352(R26), F2
-	FMOVQ 352(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 320(R26), F30
-	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
-	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
-	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
-	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
-	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
-	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
 	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done669
+	FSTPQ (F2, F3), 32(R25)
+	ADD $64, R6
+	B block684
 
-other670:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other673
+done685:
+	ADD $(32), R6, R9
+	CMP R4, R9
+	BGT done689
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip674
+	CBZ R25, skip690
 	ADD R6, R10, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	B done675
+	FLDPQ 0(R25), (F0, F1)
+	B done691
 
-skip674:
+skip690:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done675:
+done691:
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
-	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
-	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1120(R26), F2
-	FMOVQ 1120(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	FMOVQ 1120(R26), F4
+	FMOVQ 1120(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1136(R26), F4
-	FMOVQ 1136(R26), F5
-	FMOVQ 1152(R26), F8
-	FMOVQ 1152(R26), F9
+	FMOVQ 1136(R26), F8
+	FMOVQ 1136(R26), F9
+	FMOVQ 1152(R26), F10
+	FMOVQ 1152(R26), F11
 	FMOVQ 1168(R26), F30
 	FMOVQ 1168(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1184(R26), F30
 	FMOVQ 1184(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1200(R26), F30
 	FMOVQ 1200(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1216(R26), F30
 	FMOVQ 1216(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1232(R26), F30
 	FMOVQ 1232(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1248(R26), F30
 	FMOVQ 1248(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1264(R26), F30
 	FMOVQ 1264(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1280(R26), F30
 	FMOVQ 1280(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1296(R26), F30
 	FMOVQ 1296(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1312(R26), F30
 	FMOVQ 1312(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1328(R26), F30
 	FMOVQ 1328(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1344(R26), F30
 	FMOVQ 1344(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1360(R26), F30
 	FMOVQ 1360(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1376(R26), F30
 	FMOVQ 1376(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1392(R26), F30
 	FMOVQ 1392(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1408(R26), F30
 	FMOVQ 1408(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1424(R26), F30
 	FMOVQ 1424(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1440(R26), F30
 	FMOVQ 1440(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1456(R26), F30
 	FMOVQ 1456(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1472(R26), F30
-	FMOVQ 1472(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
 	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1472(R26), F30
+	FMOVQ 1472(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1488(R26), F30
 	FMOVQ 1488(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6acc08 // fmla v8.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc29 // fmla v9.2d, v1.2d, v11.2d
+	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	FMOVQ 976(R26), F30
 	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
 	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 352(R26), F2
-	FMOVQ 352(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 352(R26), F4
+	FMOVQ 352(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	FMOVQ 144(R26), F10
+	FMOVQ 144(R26), F11
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
 	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6acc08 // fmla v8.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc29 // fmla v9.2d, v1.2d, v11.2d
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	WORD $0x4efed488 // fsub v8.2d, v4.2d, v30.2d
+	WORD $0x4efed4a9 // fsub v9.2d, v5.2d, v30.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
 	FMOVQ 320(R26), F30
-	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
-	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4efed506 // fsub v6.2d, v8.2d, v30.2d
+	WORD $0x4efed527 // fsub v7.2d, v9.2d, v30.2d
+	WORD $0x4e68cc06 // fmla v6.2d, v0.2d, v8.2d
+	WORD $0x4e69cc27 // fmla v7.2d, v1.2d, v9.2d
 	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
 	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x4e64e51c // fcmeq v28.2d, v8.2d, v4.2d
+	WORD $0x4e65e53d // fcmeq v29.2d, v9.2d, v5.2d
 	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done669
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
 
-other673:
+done689:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip692
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other694
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip676
+	CBZ R25, skip695
 	ADD R6, R11, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
-	B done677
+	FMOVD 0(R25), F0
+	B done696
 
-skip676:
+skip695:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done677:
+done696:
 	FMOVQ 976(R26), F30
-	WORD $0x4e3e1c10 // and v16.16b, v0.16b, v30.16b
-	WORD $0x4e3e1c31 // and v17.16b, v1.16b, v30.16b
-	WORD $0x6e301c00 // eor v0.16b, v0.16b, v16.16b
-	WORD $0x6e311c21 // eor v1.16b, v1.16b, v17.16b
-	FMOVQ 1120(R26), F2
-	FMOVQ 1120(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	FMOVQ 1120(R26), F4
+	FMOVQ 1120(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1136(R26), F4
-	FMOVQ 1136(R26), F5
-	FMOVQ 1152(R26), F8
-	FMOVQ 1152(R26), F9
+	FMOVQ 1136(R26), F8
+	FMOVQ 1136(R26), F9
+	FMOVQ 1152(R26), F10
+	FMOVQ 1152(R26), F11
 	FMOVQ 1168(R26), F30
 	FMOVQ 1168(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1184(R26), F30
 	FMOVQ 1184(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1200(R26), F30
 	FMOVQ 1200(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1216(R26), F30
 	FMOVQ 1216(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1232(R26), F30
 	FMOVQ 1232(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1248(R26), F30
 	FMOVQ 1248(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1264(R26), F30
 	FMOVQ 1264(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1280(R26), F30
 	FMOVQ 1280(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1296(R26), F30
 	FMOVQ 1296(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1312(R26), F30
 	FMOVQ 1312(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1328(R26), F30
 	FMOVQ 1328(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1344(R26), F30
 	FMOVQ 1344(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1360(R26), F30
 	FMOVQ 1360(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1376(R26), F30
 	FMOVQ 1376(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1392(R26), F30
 	FMOVQ 1392(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1408(R26), F30
 	FMOVQ 1408(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1424(R26), F30
 	FMOVQ 1424(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 1440(R26), F30
 	FMOVQ 1440(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1456(R26), F30
 	FMOVQ 1456(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 1472(R26), F30
-	FMOVQ 1472(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
 	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1472(R26), F30
+	FMOVQ 1472(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 1488(R26), F30
 	FMOVQ 1488(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6acc08 // fmla v8.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc29 // fmla v9.2d, v1.2d, v11.2d
+	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	FMOVQ 976(R26), F30
 	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
 	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 352(R26), F2
-	FMOVQ 352(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 352(R26), F4
+	FMOVQ 352(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
 	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
 	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
+	FMOVQ 144(R26), F10
+	FMOVQ 144(R26), F11
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
 	FMOVQ 176(R26), F30
 	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 192(R26), F30
 	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 208(R26), F30
 	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 224(R26), F30
 	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 240(R26), F30
 	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 256(R26), F30
 	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
 	FMOVQ 272(R26), F30
 	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 288(R26), F30
 	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
 	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
 	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
 	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
 	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
 	FMOVQ 320(R26), F30
 	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6acc08 // fmla v8.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc29 // fmla v9.2d, v1.2d, v11.2d
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
 	FMOVQ 16(R26), F30
-	WORD $0x4efed444 // fsub v4.2d, v2.2d, v30.2d
-	WORD $0x4efed465 // fsub v5.2d, v3.2d, v30.2d
+	WORD $0x4efed488 // fsub v8.2d, v4.2d, v30.2d
+	WORD $0x4efed4a9 // fsub v9.2d, v5.2d, v30.2d
 	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
 	FMOVQ 320(R26), F30
-	WORD $0x4efed486 // fsub v6.2d, v4.2d, v30.2d
-	WORD $0x4efed4a7 // fsub v7.2d, v5.2d, v30.2d
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	WORD $0x4efed506 // fsub v6.2d, v8.2d, v30.2d
+	WORD $0x4efed527 // fsub v7.2d, v9.2d, v30.2d
+	WORD $0x4e68cc06 // fmla v6.2d, v0.2d, v8.2d
+	WORD $0x4e69cc27 // fmla v7.2d, v1.2d, v9.2d
 	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
 	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
-	WORD $0x6f00e404 // movi v4.2d, #0000000000000000
-	WORD $0x6f00e405 // movi v5.2d, #0000000000000000
-	WORD $0x4e62e49c // fcmeq v28.2d, v4.2d, v2.2d
-	WORD $0x4e63e4bd // fcmeq v29.2d, v5.2d, v3.2d
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x4e64e51c // fcmeq v28.2d, v8.2d, v4.2d
+	WORD $0x4e65e53d // fcmeq v29.2d, v9.2d, v5.2d
 	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	FMOVQ 0(R26), F30
 	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD $0x4eb01c00 // orr v0.16b, v0.16b, v16.16b
-	WORD $0x4eb11c21 // orr v1.16b, v1.16b, v17.16b
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done693
+
+other694:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other697
+	MOVD mapArgs_a+8(R0), R12
+	MUL R3, R12
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R12
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip698
+	ADD R6, R12, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	B done699
+
+skip698:
+	VLD1R 0(R12), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done699:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	FMOVQ 1120(R26), F4
+	FMOVQ 1120(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1136(R26), F8
+	FMOVQ 1136(R26), F9
+	FMOVQ 1152(R26), F10
+	FMOVQ 1152(R26), F11
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1408(R26), F30
+	FMOVQ 1408(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1424(R26), F30
+	FMOVQ 1424(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1440(R26), F30
+	FMOVQ 1440(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1456(R26), F30
+	FMOVQ 1456(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1472(R26), F30
+	FMOVQ 1472(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1488(R26), F30
+	FMOVQ 1488(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6acc08 // fmla v8.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc29 // fmla v9.2d, v1.2d, v11.2d
+	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 352(R26), F4
+	FMOVQ 352(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F10
+	FMOVQ 144(R26), F11
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6acc08 // fmla v8.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc29 // fmla v9.2d, v1.2d, v11.2d
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed488 // fsub v8.2d, v4.2d, v30.2d
+	WORD $0x4efed4a9 // fsub v9.2d, v5.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed506 // fsub v6.2d, v8.2d, v30.2d
+	WORD $0x4efed527 // fsub v7.2d, v9.2d, v30.2d
+	WORD $0x4e68cc06 // fmla v6.2d, v0.2d, v8.2d
+	WORD $0x4e69cc27 // fmla v7.2d, v1.2d, v9.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x4e64e51c // fcmeq v28.2d, v8.2d, v4.2d
+	WORD $0x4e65e53d // fcmeq v29.2d, v9.2d, v5.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done693
+
+other697:
+	MOVD mapArgs_a+8(R0), R13
+	MUL R3, R13
+	MOVD mapArgs_a+0(R0), R25
+	ADD R25, R13
+	MOVD mapArgs_a+16(R0), R25
+	CBZ R25, skip700
+	ADD R6, R13, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	B done701
+
+skip700:
+	VLD1R 0(R13), [V0.D2]
+	WORD $0x4ea01c01 // mov v1.16b, v0.16b
+
+done701:
+	FMOVQ 976(R26), F30
+	WORD $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
+	FMOVQ 1120(R26), F4
+	FMOVQ 1120(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 1136(R26), F8
+	FMOVQ 1136(R26), F9
+	FMOVQ 1152(R26), F10
+	FMOVQ 1152(R26), F11
+	FMOVQ 1168(R26), F30
+	FMOVQ 1168(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1184(R26), F30
+	FMOVQ 1184(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1200(R26), F30
+	FMOVQ 1200(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1216(R26), F30
+	FMOVQ 1216(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1232(R26), F30
+	FMOVQ 1232(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1248(R26), F30
+	FMOVQ 1248(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1264(R26), F30
+	FMOVQ 1264(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1280(R26), F30
+	FMOVQ 1280(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1296(R26), F30
+	FMOVQ 1296(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1312(R26), F30
+	FMOVQ 1312(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1328(R26), F30
+	FMOVQ 1328(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1344(R26), F30
+	FMOVQ 1344(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1360(R26), F30
+	FMOVQ 1360(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1376(R26), F30
+	FMOVQ 1376(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1392(R26), F30
+	FMOVQ 1392(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1408(R26), F30
+	FMOVQ 1408(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1424(R26), F30
+	FMOVQ 1424(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1440(R26), F30
+	FMOVQ 1440(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1456(R26), F30
+	FMOVQ 1456(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 1472(R26), F30
+	FMOVQ 1472(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 1488(R26), F30
+	FMOVQ 1488(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6acc08 // fmla v8.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc29 // fmla v9.2d, v1.2d, v11.2d
+	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
+	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
+	FMOVQ 976(R26), F30
+	WORD $0x4ebe1c00 // orr v0.16b, v0.16b, v30.16b
+	WORD $0x4ebe1c21 // orr v1.16b, v1.16b, v30.16b
+	FMOVQ 48(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
+	WORD $0x4ee1f4a1 // fmin v1.2d, v5.2d, v1.2d
+	FMOVQ 352(R26), F4
+	FMOVQ 352(R26), F5
+	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
+	WORD $0x4e61f4a1 // fmax v1.2d, v5.2d, v1.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc04 // fmla v4.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc25 // fmla v5.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc80 // fmls v0.2d, v4.2d, v30.2d
+	WORD $0x4efecca1 // fmls v1.2d, v5.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F10
+	FMOVQ 144(R26), F11
+	FMOVQ 160(R26), F8
+	FMOVQ 160(R26), F9
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd5e // fmla v30.2d, v10.2d, v6.2d
+	WORD $0x4e67cd7f // fmla v31.2d, v11.2d, v7.2d
+	WORD $0x4ebe1fca // mov v10.16b, v30.16b
+	WORD $0x4ebf1feb // mov v11.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	WORD $0x4e6acc08 // fmla v8.2d, v0.2d, v10.2d
+	WORD $0x4e6bcc29 // fmla v9.2d, v1.2d, v11.2d
+	WORD $0x4e66cd00 // fmla v0.2d, v8.2d, v6.2d
+	WORD $0x4e67cd21 // fmla v1.2d, v9.2d, v7.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed488 // fsub v8.2d, v4.2d, v30.2d
+	WORD $0x4efed4a9 // fsub v9.2d, v5.2d, v30.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed508 // fadd v8.2d, v8.2d, v30.2d
+	WORD $0x4e7ed529 // fadd v9.2d, v9.2d, v30.2d
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	FMOVQ 320(R26), F30
+	WORD $0x4efed506 // fsub v6.2d, v8.2d, v30.2d
+	WORD $0x4efed527 // fsub v7.2d, v9.2d, v30.2d
+	WORD $0x4e68cc06 // fmla v6.2d, v0.2d, v8.2d
+	WORD $0x4e69cc27 // fmla v7.2d, v1.2d, v9.2d
+	WORD $0x4e66d4c6 // fadd v6.2d, v6.2d, v6.2d
+	WORD $0x4e67d4e7 // fadd v7.2d, v7.2d, v7.2d
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	WORD $0x4e64e51c // fcmeq v28.2d, v8.2d, v4.2d
+	WORD $0x4e65e53d // fcmeq v29.2d, v9.2d, v5.2d
+	WORD $0x6efc1cc0 // bif v0.16b, v6.16b, v28.16b
+	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done669:
+done693:
 
-skip668:
+skip692:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop663
+	BNE loop683
 	RET
 
 // func neonPow(args *mapArgs)
@@ -17383,43 +19527,43 @@ TEXT ·neonPow(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop678:
+loop702:
 	MOVD $0, R6
 
-block679:
+block703:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done680
+	BGT done704
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip681
+	CBZ R25, skip705
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done682
+	B done706
 
-skip681:
+skip705:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done682:
+done706:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip683
+	CBZ R25, skip707
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done684
+	B done708
 
-skip683:
+skip707:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done684:
+done708:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -17797,46 +19941,46 @@ done684:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block679
+	B block703
 
-done680:
+done704:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip685
+	CBZ R25, skip709
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other687
+	BNE other711
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip688
+	CBZ R25, skip712
 	ADD R6, R10, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done689
+	B done713
 
-skip688:
+skip712:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done689:
+done713:
 	MOVD mapArgs_b+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip690
+	CBZ R25, skip714
 	ADD R6, R11, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done691
+	B done715
 
-skip690:
+skip714:
 	VLD1R 0(R11), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done691:
+done715:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -18213,44 +20357,44 @@ done691:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done686
+	B done710
 
-other687:
+other711:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other692
+	BNE other716
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip693
+	CBZ R25, skip717
 	ADD R6, R12, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done694
+	B done718
 
-skip693:
+skip717:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done694:
+done718:
 	MOVD mapArgs_b+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip695
+	CBZ R25, skip719
 	ADD R6, R13, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done696
+	B done720
 
-skip695:
+skip719:
 	VLD1R 0(R13), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done696:
+done720:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -18627,43 +20771,43 @@ done696:
 	WORD $0x6efd1ce1 // bif v1.16b, v7.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done686
+	B done710
 
-other692:
+other716:
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip697
+	CBZ R25, skip721
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done698
+	B done722
 
-skip697:
+skip721:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done698:
+done722:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip699
+	CBZ R25, skip723
 	ADD R6, R15, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done700
+	B done724
 
-skip699:
+skip723:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done700:
+done724:
 	WORD $0x4ea01c12 // mov v18.16b, v0.16b
 	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	WORD $0x4ea81d14 // mov v20.16b, v8.16b
@@ -19042,14 +21186,14 @@ done700:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done686:
+done710:
 
-skip685:
+skip709:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop678
+	BNE loop702
 	RET
 
 // func neonDiv(args *mapArgs)
@@ -19061,19 +21205,19 @@ TEXT ·neonDiv(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop701:
+loop725:
 	MOVD $0, R6
 
-block702:
+block726:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done703
+	BGT done727
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip704
+	CBZ R25, skip728
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -19082,9 +21226,9 @@ block702:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done705
+	B done729
 
-skip704:
+skip728:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -19094,13 +21238,13 @@ skip704:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done705:
+done729:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip706
+	CBZ R25, skip730
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -19109,9 +21253,9 @@ done705:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done707
+	B done731
 
-skip706:
+skip730:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -19121,7 +21265,7 @@ skip706:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done707:
+done731:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -19139,50 +21283,50 @@ done707:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block702
+	B block726
 
-done703:
+done727:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done709
+	BGT done733
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip710
+	CBZ R25, skip734
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done711
+	B done735
 
-skip710:
+skip734:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done711:
+done735:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip712
+	CBZ R25, skip736
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done713
+	B done737
 
-skip712:
+skip736:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done713:
+done737:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
@@ -19193,181 +21337,181 @@ done713:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done709:
+done733:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done715
+	BGT done739
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip716
+	CBZ R25, skip740
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done717
+	B done741
 
-skip716:
+skip740:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done717:
+done741:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip718
+	CBZ R25, skip742
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done719
+	B done743
 
-skip718:
+skip742:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done719:
+done743:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done715:
+done739:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip720
+	CBZ R25, skip744
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other722
+	BNE other746
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip723
+	CBZ R25, skip747
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done724
+	B done748
 
-skip723:
+skip747:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done724:
+done748:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip725
+	CBZ R25, skip749
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done726
+	B done750
 
-skip725:
+skip749:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done726:
+done750:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done721
+	B done745
 
-other722:
+other746:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other727
+	BNE other751
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip728
+	CBZ R25, skip752
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done729
+	B done753
 
-skip728:
+skip752:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done729:
+done753:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip730
+	CBZ R25, skip754
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done731
+	B done755
 
-skip730:
+skip754:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done731:
+done755:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done721
+	B done745
 
-other727:
+other751:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip732
+	CBZ R25, skip756
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done733
+	B done757
 
-skip732:
+skip756:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done733:
+done757:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip734
+	CBZ R25, skip758
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done735
+	B done759
 
-skip734:
+skip758:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done735:
+done759:
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done721:
+done745:
 
-skip720:
+skip744:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop701
+	BNE loop725
 	RET
 
 // func neonMaximum(args *mapArgs)
@@ -19379,19 +21523,19 @@ TEXT ·neonMaximum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop736:
+loop760:
 	MOVD $0, R6
 
-block737:
+block761:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done738
+	BGT done762
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip739
+	CBZ R25, skip763
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -19400,9 +21544,9 @@ block737:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done740
+	B done764
 
-skip739:
+skip763:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -19412,13 +21556,13 @@ skip739:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done740:
+done764:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip741
+	CBZ R25, skip765
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -19427,9 +21571,9 @@ done740:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done742
+	B done766
 
-skip741:
+skip765:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -19439,7 +21583,7 @@ skip741:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done742:
+done766:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19473,50 +21617,50 @@ done742:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block737
+	B block761
 
-done738:
+done762:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done744
+	BGT done768
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip745
+	CBZ R25, skip769
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done746
+	B done770
 
-skip745:
+skip769:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done746:
+done770:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip747
+	CBZ R25, skip771
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done748
+	B done772
 
-skip747:
+skip771:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done748:
+done772:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19535,40 +21679,40 @@ done748:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done744:
+done768:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done750
+	BGT done774
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip751
+	CBZ R25, skip775
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done752
+	B done776
 
-skip751:
+skip775:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done752:
+done776:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip753
+	CBZ R25, skip777
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done754
+	B done778
 
-skip753:
+skip777:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done754:
+done778:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19579,44 +21723,44 @@ done754:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done750:
+done774:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip755
+	CBZ R25, skip779
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other757
+	BNE other781
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip758
+	CBZ R25, skip782
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done759
+	B done783
 
-skip758:
+skip782:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done759:
+done783:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip760
+	CBZ R25, skip784
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done761
+	B done785
 
-skip760:
+skip784:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done761:
+done785:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19625,44 +21769,44 @@ done761:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done756
+	B done780
 
-other757:
+other781:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other762
+	BNE other786
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip763
+	CBZ R25, skip787
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done764
+	B done788
 
-skip763:
+skip787:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done764:
+done788:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip765
+	CBZ R25, skip789
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done766
+	B done790
 
-skip765:
+skip789:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done766:
+done790:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19671,43 +21815,43 @@ done766:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done756
+	B done780
 
-other762:
+other786:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip767
+	CBZ R25, skip791
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done768
+	B done792
 
-skip767:
+skip791:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done768:
+done792:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip769
+	CBZ R25, skip793
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done770
+	B done794
 
-skip769:
+skip793:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done770:
+done794:
 	WORD $0x4e68f410 // fmax v16.2d, v0.2d, v8.2d
 	WORD $0x4e69f431 // fmax v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19718,14 +21862,14 @@ done770:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done756:
+done780:
 
-skip755:
+skip779:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop736
+	BNE loop760
 	RET
 
 // func neonMinimum(args *mapArgs)
@@ -19737,19 +21881,19 @@ TEXT ·neonMinimum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop771:
+loop795:
 	MOVD $0, R6
 
-block772:
+block796:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done773
+	BGT done797
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip774
+	CBZ R25, skip798
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -19758,9 +21902,9 @@ block772:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done775
+	B done799
 
-skip774:
+skip798:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -19770,13 +21914,13 @@ skip774:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done775:
+done799:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip776
+	CBZ R25, skip800
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -19785,9 +21929,9 @@ done775:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done777
+	B done801
 
-skip776:
+skip800:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -19797,7 +21941,7 @@ skip776:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done777:
+done801:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19831,50 +21975,50 @@ done777:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block772
+	B block796
 
-done773:
+done797:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done779
+	BGT done803
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip780
+	CBZ R25, skip804
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done781
+	B done805
 
-skip780:
+skip804:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done781:
+done805:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip782
+	CBZ R25, skip806
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done783
+	B done807
 
-skip782:
+skip806:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done783:
+done807:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19893,40 +22037,40 @@ done783:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done779:
+done803:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done785
+	BGT done809
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip786
+	CBZ R25, skip810
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done787
+	B done811
 
-skip786:
+skip810:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done787:
+done811:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip788
+	CBZ R25, skip812
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done789
+	B done813
 
-skip788:
+skip812:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done789:
+done813:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19937,44 +22081,44 @@ done789:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done785:
+done809:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip790
+	CBZ R25, skip814
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other792
+	BNE other816
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip793
+	CBZ R25, skip817
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done794
+	B done818
 
-skip793:
+skip817:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done794:
+done818:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip795
+	CBZ R25, skip819
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done796
+	B done820
 
-skip795:
+skip819:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done796:
+done820:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -19983,44 +22127,44 @@ done796:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done791
+	B done815
 
-other792:
+other816:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other797
+	BNE other821
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip798
+	CBZ R25, skip822
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done799
+	B done823
 
-skip798:
+skip822:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done799:
+done823:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip800
+	CBZ R25, skip824
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done801
+	B done825
 
-skip800:
+skip824:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done801:
+done825:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -20029,43 +22173,43 @@ done801:
 	WORD $0x6ebd1e21 // bit v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done791
+	B done815
 
-other797:
+other821:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip802
+	CBZ R25, skip826
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done803
+	B done827
 
-skip802:
+skip826:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done803:
+done827:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip804
+	CBZ R25, skip828
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done805
+	B done829
 
-skip804:
+skip828:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done805:
+done829:
 	WORD $0x4ee8f410 // fmin v16.2d, v0.2d, v8.2d
 	WORD $0x4ee9f431 // fmin v17.2d, v1.2d, v9.2d
 	WORD $0x4e60e41c // fcmeq v28.2d, v0.2d, v0.2d
@@ -20076,14 +22220,14 @@ done805:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done791:
+done815:
 
-skip790:
+skip814:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop771
+	BNE loop795
 	RET
 
 // func neonLess(args *mapArgs)
@@ -20096,19 +22240,19 @@ TEXT ·neonLess(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop806:
+loop830:
 	MOVD $0, R6
 
-block807:
+block831:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done808
+	BGT done832
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip809
+	CBZ R25, skip833
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -20117,9 +22261,9 @@ block807:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done810
+	B done834
 
-skip809:
+skip833:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -20129,13 +22273,13 @@ skip809:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done810:
+done834:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip811
+	CBZ R25, skip835
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -20144,9 +22288,9 @@ done810:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done812
+	B done836
 
-skip811:
+skip835:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -20156,7 +22300,7 @@ skip811:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done812:
+done836:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -20202,50 +22346,50 @@ done812:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block807
+	B block831
 
-done808:
+done832:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done814
+	BGT done838
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip815
+	CBZ R25, skip839
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done816
+	B done840
 
-skip815:
+skip839:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done816:
+done840:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip817
+	CBZ R25, skip841
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done818
+	B done842
 
-skip817:
+skip841:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done818:
+done842:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -20270,40 +22414,40 @@ done818:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done814:
+done838:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done820
+	BGT done844
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip821
+	CBZ R25, skip845
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done822
+	B done846
 
-skip821:
+skip845:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done822:
+done846:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip823
+	CBZ R25, skip847
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done824
+	B done848
 
-skip823:
+skip847:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done824:
+done848:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -20317,44 +22461,44 @@ done824:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done820:
+done844:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip825
+	CBZ R25, skip849
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other827
+	BNE other851
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip828
+	CBZ R25, skip852
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done829
+	B done853
 
-skip828:
+skip852:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done829:
+done853:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip830
+	CBZ R25, skip854
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done831
+	B done855
 
-skip830:
+skip854:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done831:
+done855:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -20366,44 +22510,44 @@ done831:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done826
+	B done850
 
-other827:
+other851:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other832
+	BNE other856
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip833
+	CBZ R25, skip857
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done834
+	B done858
 
-skip833:
+skip857:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done834:
+done858:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip835
+	CBZ R25, skip859
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done836
+	B done860
 
-skip835:
+skip859:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done836:
+done860:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -20415,43 +22559,43 @@ done836:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done826
+	B done850
 
-other832:
+other856:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip837
+	CBZ R25, skip861
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done838
+	B done862
 
-skip837:
+skip861:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done838:
+done862:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip839
+	CBZ R25, skip863
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done840
+	B done864
 
-skip839:
+skip863:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done840:
+done864:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ee0e51c // fcmgt v28.2d, v8.2d, v0.2d
@@ -20465,14 +22609,14 @@ done840:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done826:
+done850:
 
-skip825:
+skip849:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop806
+	BNE loop830
 	RET
 
 // func neonLessEq(args *mapArgs)
@@ -20485,19 +22629,19 @@ TEXT ·neonLessEq(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop841:
+loop865:
 	MOVD $0, R6
 
-block842:
+block866:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done843
+	BGT done867
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip844
+	CBZ R25, skip868
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -20506,9 +22650,9 @@ block842:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done845
+	B done869
 
-skip844:
+skip868:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -20518,13 +22662,13 @@ skip844:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done845:
+done869:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip846
+	CBZ R25, skip870
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -20533,9 +22677,9 @@ done845:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done847
+	B done871
 
-skip846:
+skip870:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -20545,7 +22689,7 @@ skip846:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done847:
+done871:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -20591,50 +22735,50 @@ done847:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block842
+	B block866
 
-done843:
+done867:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done849
+	BGT done873
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip850
+	CBZ R25, skip874
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done851
+	B done875
 
-skip850:
+skip874:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done851:
+done875:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip852
+	CBZ R25, skip876
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done853
+	B done877
 
-skip852:
+skip876:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done853:
+done877:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -20659,40 +22803,40 @@ done853:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done849:
+done873:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done855
+	BGT done879
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip856
+	CBZ R25, skip880
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done857
+	B done881
 
-skip856:
+skip880:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done857:
+done881:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip858
+	CBZ R25, skip882
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done859
+	B done883
 
-skip858:
+skip882:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done859:
+done883:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -20706,44 +22850,44 @@ done859:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done855:
+done879:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip860
+	CBZ R25, skip884
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other862
+	BNE other886
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip863
+	CBZ R25, skip887
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done864
+	B done888
 
-skip863:
+skip887:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done864:
+done888:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip865
+	CBZ R25, skip889
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done866
+	B done890
 
-skip865:
+skip889:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done866:
+done890:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -20755,44 +22899,44 @@ done866:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done861
+	B done885
 
-other862:
+other886:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other867
+	BNE other891
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip868
+	CBZ R25, skip892
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done869
+	B done893
 
-skip868:
+skip892:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done869:
+done893:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip870
+	CBZ R25, skip894
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done871
+	B done895
 
-skip870:
+skip894:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done871:
+done895:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -20804,43 +22948,43 @@ done871:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done861
+	B done885
 
-other867:
+other891:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip872
+	CBZ R25, skip896
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done873
+	B done897
 
-skip872:
+skip896:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done873:
+done897:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip874
+	CBZ R25, skip898
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done875
+	B done899
 
-skip874:
+skip898:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done875:
+done899:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6e60e51c // fcmge v28.2d, v8.2d, v0.2d
@@ -20854,14 +22998,14 @@ done875:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done861:
+done885:
 
-skip860:
+skip884:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop841
+	BNE loop865
 	RET
 
 // func neonEqual(args *mapArgs)
@@ -20874,19 +23018,19 @@ TEXT ·neonEqual(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop876:
+loop900:
 	MOVD $0, R6
 
-block877:
+block901:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done878
+	BGT done902
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip879
+	CBZ R25, skip903
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -20895,9 +23039,9 @@ block877:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done880
+	B done904
 
-skip879:
+skip903:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -20907,13 +23051,13 @@ skip879:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done880:
+done904:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip881
+	CBZ R25, skip905
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -20922,9 +23066,9 @@ done880:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done882
+	B done906
 
-skip881:
+skip905:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -20934,7 +23078,7 @@ skip881:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done882:
+done906:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -20980,50 +23124,50 @@ done882:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block877
+	B block901
 
-done878:
+done902:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done884
+	BGT done908
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip885
+	CBZ R25, skip909
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done886
+	B done910
 
-skip885:
+skip909:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done886:
+done910:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip887
+	CBZ R25, skip911
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done888
+	B done912
 
-skip887:
+skip911:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done888:
+done912:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -21048,40 +23192,40 @@ done888:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done884:
+done908:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done890
+	BGT done914
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip891
+	CBZ R25, skip915
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done892
+	B done916
 
-skip891:
+skip915:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done892:
+done916:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip893
+	CBZ R25, skip917
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done894
+	B done918
 
-skip893:
+skip917:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done894:
+done918:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -21095,44 +23239,44 @@ done894:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done890:
+done914:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip895
+	CBZ R25, skip919
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other897
+	BNE other921
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip898
+	CBZ R25, skip922
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done899
+	B done923
 
-skip898:
+skip922:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done899:
+done923:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip900
+	CBZ R25, skip924
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done901
+	B done925
 
-skip900:
+skip924:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done901:
+done925:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -21144,44 +23288,44 @@ done901:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done896
+	B done920
 
-other897:
+other921:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other902
+	BNE other926
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip903
+	CBZ R25, skip927
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done904
+	B done928
 
-skip903:
+skip927:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done904:
+done928:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip905
+	CBZ R25, skip929
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done906
+	B done930
 
-skip905:
+skip929:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done906:
+done930:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -21193,43 +23337,43 @@ done906:
 	WORD $0x6e711fc1 // bsl v1.16b, v30.16b, v17.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done896
+	B done920
 
-other902:
+other926:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip907
+	CBZ R25, skip931
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done908
+	B done932
 
-skip907:
+skip931:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done908:
+done932:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip909
+	CBZ R25, skip933
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done910
+	B done934
 
-skip909:
+skip933:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done910:
+done934:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4e60e51c // fcmeq v28.2d, v8.2d, v0.2d
@@ -21243,14 +23387,14 @@ done910:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done896:
+done920:
 
-skip895:
+skip919:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop876
+	BNE loop900
 	RET
 
 // func neonMask(args *mapArgs)
@@ -21262,19 +23406,19 @@ TEXT ·neonMask(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop911:
+loop935:
 	MOVD $0, R6
 
-block912:
+block936:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done913
+	BGT done937
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip914
+	CBZ R25, skip938
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -21283,9 +23427,9 @@ block912:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done915
+	B done939
 
-skip914:
+skip938:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -21295,13 +23439,13 @@ skip914:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done915:
+done939:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip916
+	CBZ R25, skip940
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -21310,9 +23454,9 @@ done915:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done917
+	B done941
 
-skip916:
+skip940:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -21322,7 +23466,7 @@ skip916:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done917:
+done941:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21356,50 +23500,50 @@ done917:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block912
+	B block936
 
-done913:
+done937:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done919
+	BGT done943
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip920
+	CBZ R25, skip944
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done921
+	B done945
 
-skip920:
+skip944:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done921:
+done945:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip922
+	CBZ R25, skip946
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done923
+	B done947
 
-skip922:
+skip946:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done923:
+done947:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21418,40 +23562,40 @@ done923:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done919:
+done943:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done925
+	BGT done949
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip926
+	CBZ R25, skip950
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done927
+	B done951
 
-skip926:
+skip950:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done927:
+done951:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip928
+	CBZ R25, skip952
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done929
+	B done953
 
-skip928:
+skip952:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done929:
+done953:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21462,44 +23606,44 @@ done929:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done925:
+done949:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip930
+	CBZ R25, skip954
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other932
+	BNE other956
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip933
+	CBZ R25, skip957
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done934
+	B done958
 
-skip933:
+skip957:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done934:
+done958:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip935
+	CBZ R25, skip959
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done936
+	B done960
 
-skip935:
+skip959:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done936:
+done960:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21508,44 +23652,44 @@ done936:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done931
+	B done955
 
-other932:
+other956:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other937
+	BNE other961
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip938
+	CBZ R25, skip962
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done939
+	B done963
 
-skip938:
+skip962:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done939:
+done963:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip940
+	CBZ R25, skip964
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done941
+	B done965
 
-skip940:
+skip964:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done941:
+done965:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21554,43 +23698,43 @@ done941:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done931
+	B done955
 
-other937:
+other961:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip942
+	CBZ R25, skip966
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done943
+	B done967
 
-skip942:
+skip966:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done943:
+done967:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip944
+	CBZ R25, skip968
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done945
+	B done969
 
-skip944:
+skip968:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done945:
+done969:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21601,14 +23745,14 @@ done945:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done931:
+done955:
 
-skip930:
+skip954:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop911
+	BNE loop935
 	RET
 
 // func neonSelect(args *mapArgs)
@@ -21620,19 +23764,19 @@ TEXT ·neonSelect(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop946:
+loop970:
 	MOVD $0, R6
 
-block947:
+block971:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done948
+	BGT done972
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip949
+	CBZ R25, skip973
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -21641,9 +23785,9 @@ block947:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done950
+	B done974
 
-skip949:
+skip973:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -21653,13 +23797,13 @@ skip949:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done950:
+done974:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip951
+	CBZ R25, skip975
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -21668,9 +23812,9 @@ done950:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done952
+	B done976
 
-skip951:
+skip975:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -21680,7 +23824,7 @@ skip951:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done952:
+done976:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21714,50 +23858,50 @@ done952:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block947
+	B block971
 
-done948:
+done972:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done954
+	BGT done978
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip955
+	CBZ R25, skip979
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done956
+	B done980
 
-skip955:
+skip979:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done956:
+done980:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip957
+	CBZ R25, skip981
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done958
+	B done982
 
-skip957:
+skip981:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done958:
+done982:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21776,40 +23920,40 @@ done958:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done954:
+done978:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done960
+	BGT done984
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip961
+	CBZ R25, skip985
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done962
+	B done986
 
-skip961:
+skip985:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done962:
+done986:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip963
+	CBZ R25, skip987
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done964
+	B done988
 
-skip963:
+skip987:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done964:
+done988:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21820,44 +23964,44 @@ done964:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done960:
+done984:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip965
+	CBZ R25, skip989
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other967
+	BNE other991
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip968
+	CBZ R25, skip992
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done969
+	B done993
 
-skip968:
+skip992:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done969:
+done993:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip970
+	CBZ R25, skip994
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done971
+	B done995
 
-skip970:
+skip994:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done971:
+done995:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21866,44 +24010,44 @@ done971:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done966
+	B done990
 
-other967:
+other991:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other972
+	BNE other996
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip973
+	CBZ R25, skip997
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done974
+	B done998
 
-skip973:
+skip997:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done974:
+done998:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip975
+	CBZ R25, skip999
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done976
+	B done1000
 
-skip975:
+skip999:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done976:
+done1000:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21912,43 +24056,43 @@ done976:
 	WORD $0x6efd1e21 // bif v1.16b, v17.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done966
+	B done990
 
-other972:
+other996:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip977
+	CBZ R25, skip1001
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done978
+	B done1002
 
-skip977:
+skip1001:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done978:
+done1002:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip979
+	CBZ R25, skip1003
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done980
+	B done1004
 
-skip979:
+skip1003:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done980:
+done1004:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x6ef0e51c // fcmgt v28.2d, v8.2d, v16.2d
@@ -21959,14 +24103,14 @@ done980:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done966:
+done990:
 
-skip965:
+skip989:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop946
+	BNE loop970
 	RET
 
 // func neonDiscard(args *mapArgs)
@@ -21978,19 +24122,19 @@ TEXT ·neonDiscard(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop981:
+loop1005:
 	MOVD $0, R6
 
-block982:
+block1006:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done983
+	BGT done1007
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip984
+	CBZ R25, skip1008
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -21999,9 +24143,9 @@ block982:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done985
+	B done1009
 
-skip984:
+skip1008:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -22011,13 +24155,13 @@ skip984:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done985:
+done1009:
 	MOVD mapArgs_b+8(R0), R9
 	MUL R3, R9
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R9
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip986
+	CBZ R25, skip1010
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R9, R25
@@ -22026,9 +24170,9 @@ done985:
 	FLDPQ 64(R25), (F12, F13)
 	ADD R6, R9, R25
 	FLDPQ 96(R25), (F14, F15)
-	B done987
+	B done1011
 
-skip986:
+skip1010:
 	VLD1R 0(R9), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R9), [V10.D2]
@@ -22038,7 +24182,7 @@ skip986:
 	VLD1R 0(R9), [V14.D2]
 	WORD $0x4eae1dcf // mov v15.16b, v14.16b
 
-done987:
+done1011:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -22104,50 +24248,50 @@ done987:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block982
+	B block1006
 
-done983:
+done1007:
 	ADD $(64), R6, R10
 	CMP R4, R10
-	BGT done989
+	BGT done1013
 	MOVD mapArgs_a+8(R0), R11
 	MUL R3, R11
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R11
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip990
+	CBZ R25, skip1014
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R11, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done991
+	B done1015
 
-skip990:
+skip1014:
 	VLD1R 0(R11), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R11), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done991:
+done1015:
 	MOVD mapArgs_b+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip992
+	CBZ R25, skip1016
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F8, F9)
 	ADD R6, R12, R25
 	FLDPQ 32(R25), (F10, F11)
-	B done993
+	B done1017
 
-skip992:
+skip1016:
 	VLD1R 0(R12), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	VLD1R 0(R12), [V10.D2]
 	WORD $0x4eaa1d4b // mov v11.16b, v10.16b
 
-done993:
+done1017:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -22182,40 +24326,40 @@ done993:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done989:
+done1013:
 	ADD $(32), R6, R13
 	CMP R4, R13
-	BGT done995
+	BGT done1019
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip996
+	CBZ R25, skip1020
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done997
+	B done1021
 
-skip996:
+skip1020:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done997:
+done1021:
 	MOVD mapArgs_b+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip998
+	CBZ R25, skip1022
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F8, F9)
-	B done999
+	B done1023
 
-skip998:
+skip1022:
 	VLD1R 0(R15), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done999:
+done1023:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -22234,44 +24378,44 @@ done999:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done995:
+done1019:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1000
+	CBZ R25, skip1024
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1002
+	BNE other1026
 	MOVD mapArgs_a+8(R0), R16
 	MUL R3, R16
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R16
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1003
+	CBZ R25, skip1027
 	ADD R6, R16, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1004
+	B done1028
 
-skip1003:
+skip1027:
 	VLD1R 0(R16), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1004:
+done1028:
 	MOVD mapArgs_b+8(R0), R17
 	MUL R3, R17
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R17
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip1005
+	CBZ R25, skip1029
 	ADD R6, R17, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R25), F8
-	B done1006
+	B done1030
 
-skip1005:
+skip1029:
 	VLD1R 0(R17), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done1006:
+done1030:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -22288,44 +24432,44 @@ done1006:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1001
+	B done1025
 
-other1002:
+other1026:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1007
+	BNE other1031
 	MOVD mapArgs_a+8(R0), R19
 	MUL R3, R19
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R19
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1008
+	CBZ R25, skip1032
 	ADD R6, R19, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1009
+	B done1033
 
-skip1008:
+skip1032:
 	VLD1R 0(R19), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1009:
+done1033:
 	MOVD mapArgs_b+8(R0), R20
 	MUL R3, R20
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R20
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip1010
+	CBZ R25, skip1034
 	ADD R6, R20, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
-	B done1011
+	B done1035
 
-skip1010:
+skip1034:
 	VLD1R 0(R20), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done1011:
+done1035:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -22342,43 +24486,43 @@ done1011:
 	WORD $0x6ebd1e61 // bit v1.16b, v19.16b, v29.16b
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1001
+	B done1025
 
-other1007:
+other1031:
 	MOVD mapArgs_a+8(R0), R21
 	MUL R3, R21
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R21
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1012
+	CBZ R25, skip1036
 	ADD R6, R21, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done1013
+	B done1037
 
-skip1012:
+skip1036:
 	VLD1R 0(R21), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1013:
+done1037:
 	MOVD mapArgs_b+8(R0), R22
 	MUL R3, R22
 	MOVD mapArgs_b+0(R0), R25
 	ADD R25, R22
 	MOVD mapArgs_b+16(R0), R25
-	CBZ R25, skip1014
+	CBZ R25, skip1038
 	ADD R6, R22, R25
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVQ 0(R25), F8
 	FMOVD 16(R25), F9
-	B done1015
+	B done1039
 
-skip1014:
+skip1038:
 	VLD1R 0(R22), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 
-done1015:
+done1039:
 	WORD $0x6f00e410 // movi v16.2d, #0000000000000000
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	WORD $0x4ee0d412 // fsub v18.2d, v0.2d, v0.2d
@@ -22397,14 +24541,14 @@ done1015:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1001:
+done1025:
 
-skip1000:
+skip1024:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop981
+	BNE loop1005
 	RET
 
 // func neonCombine(args *combineArgs)
@@ -22416,13 +24560,13 @@ TEXT ·neonCombine(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1016:
+loop1040:
 	MOVD $0, R6
 
-block1017:
+block1041:
 	ADD $(256), R6, R7
 	CMP R4, R7
-	BGT done1018
+	BGT done1042
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -22442,27 +24586,27 @@ block1017:
 	MOVD combineArgs_terms+0(R0), R8
 	MOVD combineArgs_terms+8(R0), R9
 
-loop1019:
+loop1043:
 	MOVD combineTerm_a+8(R8), R10
 	MUL R3, R10
 	MOVD combineTerm_a+0(R8), R25
 	ADD R25, R10
 	MOVD combineTerm_a+16(R8), R25
-	CBZ R25, skip1020
+	CBZ R25, skip1044
 	MOVD combineTerm_c+8(R8), R11
 	MUL R3, R11
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip1021
+	CBZ R25, skip1045
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip1022
+	CBZ R25, skip1046
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip1023
+	CBZ R25, skip1047
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -22543,9 +24687,9 @@ loop1019:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done1024
+	B done1048
 
-skip1023:
+skip1047:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -22613,10 +24757,10 @@ skip1023:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done1024:
-	B done1025
+done1048:
+	B done1049
 
-skip1022:
+skip1046:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R11, R25
@@ -22666,20 +24810,20 @@ skip1022:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done1025:
-	B done1026
+done1049:
+	B done1050
 
-skip1021:
+skip1045:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip1027
+	CBZ R25, skip1051
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip1028
+	CBZ R25, skip1052
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -22744,9 +24888,9 @@ skip1021:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done1029
+	B done1053
 
-skip1028:
+skip1052:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R10, R25
@@ -22798,10 +24942,10 @@ skip1028:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done1029:
-	B done1030
+done1053:
+	B done1054
 
-skip1027:
+skip1051:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -22835,12 +24979,12 @@ skip1027:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done1030:
+done1054:
 
-done1026:
-	B done1031
+done1050:
+	B done1055
 
-skip1020:
+skip1044:
 	VLD1R 0(R10), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R8), R11
@@ -22848,15 +24992,15 @@ skip1020:
 	MOVD combineTerm_c+0(R8), R25
 	ADD R25, R11
 	MOVD combineTerm_c+16(R8), R25
-	CBZ R25, skip1032
+	CBZ R25, skip1056
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip1033
+	CBZ R25, skip1057
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip1034
+	CBZ R25, skip1058
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -22921,9 +25065,9 @@ skip1020:
 	FLDPQ 224(R25), (F30, F31)
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
-	B done1035
+	B done1059
 
-skip1034:
+skip1058:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -22975,10 +25119,10 @@ skip1034:
 	WORD $0x4e7ece0e // fmla v14.2d, v16.2d, v30.2d
 	WORD $0x4e7fce2f // fmla v15.2d, v17.2d, v31.2d
 
-done1035:
-	B done1036
+done1059:
+	B done1060
 
-skip1033:
+skip1057:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -23012,20 +25156,20 @@ skip1033:
 	WORD $0x4e7ece4e // fmla v14.2d, v18.2d, v30.2d
 	WORD $0x4e7fce6f // fmla v15.2d, v19.2d, v31.2d
 
-done1036:
-	B done1037
+done1060:
+	B done1061
 
-skip1032:
+skip1056:
 	VLD1R 0(R11), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R8), R25
-	CBZ R25, skip1038
+	CBZ R25, skip1062
 	MOVD combineTerm_b+8(R8), R12
 	MUL R3, R12
 	MOVD combineTerm_b+0(R8), R25
 	ADD R25, R12
 	MOVD combineTerm_b+16(R8), R25
-	CBZ R25, skip1039
+	CBZ R25, skip1063
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -23074,9 +25218,9 @@ skip1032:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
-	B done1040
+	B done1064
 
-skip1039:
+skip1063:
 	VLD1R 0(R12), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -23112,10 +25256,10 @@ skip1039:
 	WORD $0x4e76ce0e // fmla v14.2d, v16.2d, v22.2d
 	WORD $0x4e77ce2f // fmla v15.2d, v17.2d, v23.2d
 
-done1040:
-	B done1041
+done1064:
+	B done1065
 
-skip1038:
+skip1062:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -23133,14 +25277,14 @@ skip1038:
 	WORD $0x4e76ce4e // fmla v14.2d, v18.2d, v22.2d
 	WORD $0x4e77ce6f // fmla v15.2d, v19.2d, v23.2d
 
-done1041:
+done1065:
 
-done1037:
+done1061:
 
-done1031:
+done1055:
 	ADD $(combineTerm__size+0), R8, R8
 	SUBS $1, R9
-	BNE loop1019
+	BNE loop1043
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -23158,12 +25302,12 @@ done1031:
 	ADD R6, R2, R25
 	FSTPQ (F14, F15), 224(R25)
 	ADD $256, R6
-	B block1017
+	B block1041
 
-done1018:
+done1042:
 	ADD $(128), R6, R8
 	CMP R4, R8
-	BGT done1043
+	BGT done1067
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -23175,27 +25319,27 @@ done1018:
 	MOVD combineArgs_terms+0(R0), R9
 	MOVD combineArgs_terms+8(R0), R10
 
-loop1044:
+loop1068:
 	MOVD combineTerm_a+8(R9), R11
 	MUL R3, R11
 	MOVD combineTerm_a+0(R9), R25
 	ADD R25, R11
 	MOVD combineTerm_a+16(R9), R25
-	CBZ R25, skip1045
+	CBZ R25, skip1069
 	MOVD combineTerm_c+8(R9), R12
 	MUL R3, R12
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip1046
+	CBZ R25, skip1070
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip1047
+	CBZ R25, skip1071
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip1048
+	CBZ R25, skip1072
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -23236,9 +25380,9 @@ loop1044:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done1049
+	B done1073
 
-skip1048:
+skip1072:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -23274,10 +25418,10 @@ skip1048:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done1049:
-	B done1050
+done1073:
+	B done1074
 
-skip1047:
+skip1071:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R12, R25
@@ -23303,20 +25447,20 @@ skip1047:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done1050:
-	B done1051
+done1074:
+	B done1075
 
-skip1046:
+skip1070:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip1052
+	CBZ R25, skip1076
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip1053
+	CBZ R25, skip1077
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -23349,9 +25493,9 @@ skip1046:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done1054
+	B done1078
 
-skip1053:
+skip1077:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R11, R25
@@ -23379,10 +25523,10 @@ skip1053:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done1054:
-	B done1055
+done1078:
+	B done1079
 
-skip1052:
+skip1076:
 	ADD R6, R11, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -23400,12 +25544,12 @@ skip1052:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done1055:
+done1079:
 
-done1051:
-	B done1056
+done1075:
+	B done1080
 
-skip1045:
+skip1069:
 	VLD1R 0(R11), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R9), R12
@@ -23413,15 +25557,15 @@ skip1045:
 	MOVD combineTerm_c+0(R9), R25
 	ADD R25, R12
 	MOVD combineTerm_c+16(R9), R25
-	CBZ R25, skip1057
+	CBZ R25, skip1081
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip1058
+	CBZ R25, skip1082
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip1059
+	CBZ R25, skip1083
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -23454,9 +25598,9 @@ skip1045:
 	FLDPQ 96(R25), (F30, F31)
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
-	B done1060
+	B done1084
 
-skip1059:
+skip1083:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -23484,10 +25628,10 @@ skip1059:
 	WORD $0x4e7ece06 // fmla v6.2d, v16.2d, v30.2d
 	WORD $0x4e7fce27 // fmla v7.2d, v17.2d, v31.2d
 
-done1060:
-	B done1061
+done1084:
+	B done1085
 
-skip1058:
+skip1082:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -23505,20 +25649,20 @@ skip1058:
 	WORD $0x4e7ece46 // fmla v6.2d, v18.2d, v30.2d
 	WORD $0x4e7fce67 // fmla v7.2d, v19.2d, v31.2d
 
-done1061:
-	B done1062
+done1085:
+	B done1086
 
-skip1057:
+skip1081:
 	VLD1R 0(R12), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R9), R25
-	CBZ R25, skip1063
+	CBZ R25, skip1087
 	MOVD combineTerm_b+8(R9), R13
 	MUL R3, R13
 	MOVD combineTerm_b+0(R9), R25
 	ADD R25, R13
 	MOVD combineTerm_b+16(R9), R25
-	CBZ R25, skip1064
+	CBZ R25, skip1088
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -23543,9 +25687,9 @@ skip1057:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
-	B done1065
+	B done1089
 
-skip1064:
+skip1088:
 	VLD1R 0(R13), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -23565,10 +25709,10 @@ skip1064:
 	WORD $0x4e76ce06 // fmla v6.2d, v16.2d, v22.2d
 	WORD $0x4e77ce27 // fmla v7.2d, v17.2d, v23.2d
 
-done1065:
-	B done1066
+done1089:
+	B done1090
 
-skip1063:
+skip1087:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
@@ -23578,14 +25722,14 @@ skip1063:
 	WORD $0x4e76ce46 // fmla v6.2d, v18.2d, v22.2d
 	WORD $0x4e77ce67 // fmla v7.2d, v19.2d, v23.2d
 
-done1066:
+done1090:
 
-done1062:
+done1086:
 
-done1056:
+done1080:
 	ADD $(combineTerm__size+0), R9, R9
 	SUBS $1, R10
-	BNE loop1044
+	BNE loop1068
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -23596,10 +25740,10 @@ done1056:
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
 
-done1043:
+done1067:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1068
+	BGT done1092
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -23607,27 +25751,27 @@ done1043:
 	MOVD combineArgs_terms+0(R0), R10
 	MOVD combineArgs_terms+8(R0), R11
 
-loop1069:
+loop1093:
 	MOVD combineTerm_a+8(R10), R12
 	MUL R3, R12
 	MOVD combineTerm_a+0(R10), R25
 	ADD R25, R12
 	MOVD combineTerm_a+16(R10), R25
-	CBZ R25, skip1070
+	CBZ R25, skip1094
 	MOVD combineTerm_c+8(R10), R13
 	MUL R3, R13
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip1071
+	CBZ R25, skip1095
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip1072
+	CBZ R25, skip1096
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip1073
+	CBZ R25, skip1097
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -23648,9 +25792,9 @@ loop1069:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done1074
+	B done1098
 
-skip1073:
+skip1097:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -23670,10 +25814,10 @@ skip1073:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done1074:
-	B done1075
+done1098:
+	B done1099
 
-skip1072:
+skip1096:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R13, R25
@@ -23687,20 +25831,20 @@ skip1072:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done1075:
-	B done1076
+done1099:
+	B done1100
 
-skip1071:
+skip1095:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip1077
+	CBZ R25, skip1101
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip1078
+	CBZ R25, skip1102
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -23717,9 +25861,9 @@ skip1071:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done1079
+	B done1103
 
-skip1078:
+skip1102:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R12, R25
@@ -23735,10 +25879,10 @@ skip1078:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done1079:
-	B done1080
+done1103:
+	B done1104
 
-skip1077:
+skip1101:
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -23748,12 +25892,12 @@ skip1077:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done1080:
+done1104:
 
-done1076:
-	B done1081
+done1100:
+	B done1105
 
-skip1070:
+skip1094:
 	VLD1R 0(R12), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R10), R13
@@ -23761,15 +25905,15 @@ skip1070:
 	MOVD combineTerm_c+0(R10), R25
 	ADD R25, R13
 	MOVD combineTerm_c+16(R10), R25
-	CBZ R25, skip1082
+	CBZ R25, skip1106
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip1083
+	CBZ R25, skip1107
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip1084
+	CBZ R25, skip1108
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -23786,9 +25930,9 @@ skip1070:
 	FLDPQ 32(R25), (F30, F31)
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
-	B done1085
+	B done1109
 
-skip1084:
+skip1108:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -23804,10 +25948,10 @@ skip1084:
 	WORD $0x4e7ece02 // fmla v2.2d, v16.2d, v30.2d
 	WORD $0x4e7fce23 // fmla v3.2d, v17.2d, v31.2d
 
-done1085:
-	B done1086
+done1109:
+	B done1110
 
-skip1083:
+skip1107:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
@@ -23817,20 +25961,20 @@ skip1083:
 	WORD $0x4e7ece42 // fmla v2.2d, v18.2d, v30.2d
 	WORD $0x4e7fce63 // fmla v3.2d, v19.2d, v31.2d
 
-done1086:
-	B done1087
+done1110:
+	B done1111
 
-skip1082:
+skip1106:
 	VLD1R 0(R13), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R10), R25
-	CBZ R25, skip1088
+	CBZ R25, skip1112
 	MOVD combineTerm_b+8(R10), R14
 	MUL R3, R14
 	MOVD combineTerm_b+0(R10), R25
 	ADD R25, R14
 	MOVD combineTerm_b+16(R10), R25
-	CBZ R25, skip1089
+	CBZ R25, skip1113
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -23843,9 +25987,9 @@ skip1082:
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
-	B done1090
+	B done1114
 
-skip1089:
+skip1113:
 	VLD1R 0(R14), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -23857,59 +26001,59 @@ skip1089:
 	WORD $0x4e76ce02 // fmla v2.2d, v16.2d, v22.2d
 	WORD $0x4e77ce23 // fmla v3.2d, v17.2d, v23.2d
 
-done1090:
-	B done1091
+done1114:
+	B done1115
 
-skip1088:
+skip1112:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 	WORD $0x4e76ce42 // fmla v2.2d, v18.2d, v22.2d
 	WORD $0x4e77ce63 // fmla v3.2d, v19.2d, v23.2d
 
-done1091:
+done1115:
 
-done1087:
+done1111:
 
-done1081:
+done1105:
 	ADD $(combineTerm__size+0), R10, R10
 	SUBS $1, R11
-	BNE loop1069
+	BNE loop1093
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1068:
+done1092:
 	ADD $(32), R6, R10
 	CMP R4, R10
-	BGT done1093
+	BGT done1117
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop1094:
+loop1118:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1095
+	CBZ R25, skip1119
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1096
+	CBZ R25, skip1120
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1097
+	CBZ R25, skip1121
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1098
+	CBZ R25, skip1122
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R15, R25
@@ -23920,9 +26064,9 @@ loop1094:
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done1099
+	B done1123
 
-skip1098:
+skip1122:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -23934,10 +26078,10 @@ skip1098:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done1099:
-	B done1100
+done1123:
+	B done1124
 
-skip1097:
+skip1121:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R14, R25
@@ -23945,20 +26089,20 @@ skip1097:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done1100:
-	B done1101
+done1124:
+	B done1125
 
-skip1096:
+skip1120:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1102
+	CBZ R25, skip1126
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1103
+	CBZ R25, skip1127
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	ADD R6, R15, R25
@@ -23967,9 +26111,9 @@ skip1096:
 	WORD $0x6e7fde31 // fmul v17.2d, v17.2d, v31.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1104
+	B done1128
 
-skip1103:
+skip1127:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
@@ -23979,21 +26123,21 @@ skip1103:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1104:
-	B done1105
+done1128:
+	B done1129
 
-skip1102:
+skip1126:
 	ADD R6, R13, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1105:
+done1129:
 
-done1101:
-	B done1106
+done1125:
+	B done1130
 
-skip1095:
+skip1119:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -24001,15 +26145,15 @@ skip1095:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1107
+	CBZ R25, skip1131
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1108
+	CBZ R25, skip1132
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1109
+	CBZ R25, skip1133
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
@@ -24018,9 +26162,9 @@ skip1095:
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
-	B done1110
+	B done1134
 
-skip1109:
+skip1133:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -24030,38 +26174,38 @@ skip1109:
 	WORD $0x4e7ece00 // fmla v0.2d, v16.2d, v30.2d
 	WORD $0x4e7fce21 // fmla v1.2d, v17.2d, v31.2d
 
-done1110:
-	B done1111
+done1134:
+	B done1135
 
-skip1108:
+skip1132:
 	ADD R6, R14, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x4e7ece40 // fmla v0.2d, v18.2d, v30.2d
 	WORD $0x4e7fce61 // fmla v1.2d, v19.2d, v31.2d
 
-done1111:
-	B done1112
+done1135:
+	B done1136
 
-skip1107:
+skip1131:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1113
+	CBZ R25, skip1137
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1114
+	CBZ R25, skip1138
 	ADD R6, R15, R25
 	FLDPQ 0(R25), (F30, F31)
 	WORD $0x6e7ede50 // fmul v16.2d, v18.2d, v30.2d
 	WORD $0x6e7fde71 // fmul v17.2d, v19.2d, v31.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1115
+	B done1139
 
-skip1114:
+skip1138:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -24069,254 +26213,30 @@ skip1114:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1115:
-	B done1116
+done1139:
+	B done1140
 
-skip1113:
+skip1137:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1116:
+done1140:
 
-done1112:
+done1136:
 
-done1106:
+done1130:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1094
+	BNE loop1118
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1093:
+done1117:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1117
+	CBZ R25, skip1141
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1119
-	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	MOVD combineArgs_terms+0(R0), R11
-	MOVD combineArgs_terms+8(R0), R12
-
-loop1120:
-	MOVD combineTerm_a+8(R11), R13
-	MUL R3, R13
-	MOVD combineTerm_a+0(R11), R25
-	ADD R25, R13
-	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1121
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1122
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1123
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1124
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1125
-
-skip1124:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1125:
-	B done1126
-
-skip1123:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1126:
-	B done1127
-
-skip1122:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1128
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1129
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1130
-
-skip1129:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1130:
-	B done1131
-
-skip1128:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVD 0(R25), F18
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1131:
-
-done1127:
-	B done1132
-
-skip1121:
-	VLD1R 0(R13), [V18.D2]
-	WORD $0x4eb21e53 // mov v19.16b, v18.16b
-	MOVD combineTerm_c+8(R11), R14
-	MUL R3, R14
-	MOVD combineTerm_c+0(R11), R25
-	ADD R25, R14
-	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1133
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1134
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1135
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1136
-
-skip1135:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1136:
-	B done1137
-
-skip1134:
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVD 0(R25), F22
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1137:
-	B done1138
-
-skip1133:
-	VLD1R 0(R14), [V22.D2]
-	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
-	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1139
-	MOVD combineTerm_b+8(R11), R15
-	MUL R3, R15
-	MOVD combineTerm_b+0(R11), R25
-	ADD R25, R15
-	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1140
-	ADD R6, R15, R25
-	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVD 0(R25), F20
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1141
-
-skip1140:
-	VLD1R 0(R15), [V20.D2]
-	WORD $0x4eb41e95 // mov v21.16b, v20.16b
-	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
-	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
-	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
-	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1141:
-	B done1142
-
-skip1139:
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
-
-done1142:
-
-done1138:
-
-done1132:
-	ADD $(combineTerm__size+0), R11, R11
-	SUBS $1, R12
-	BNE loop1120
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done1118
-
-other1119:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
 	BNE other1143
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
@@ -24346,15 +26266,15 @@ loop1144:
 	CBZ R25, skip1148
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 	B done1149
@@ -24364,12 +26284,12 @@ skip1148:
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
@@ -24379,10 +26299,10 @@ done1149:
 skip1147:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
@@ -24402,10 +26322,10 @@ skip1146:
 	CBZ R25, skip1153
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -24417,7 +26337,7 @@ skip1153:
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -24429,7 +26349,7 @@ done1154:
 skip1152:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
+	FMOVD 0(R25), F18
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
@@ -24457,12 +26377,12 @@ skip1145:
 	CBZ R25, skip1159
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 	B done1160
@@ -24474,7 +26394,7 @@ skip1159:
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
@@ -24484,7 +26404,7 @@ done1160:
 skip1158:
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
+	FMOVD 0(R25), F22
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
@@ -24504,7 +26424,7 @@ skip1157:
 	CBZ R25, skip1164
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
-	FMOVQ 0(R25), F20
+	FMOVD 0(R25), F20
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
@@ -24535,142 +26455,134 @@ done1156:
 	SUBS $1, R12
 	BNE loop1144
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1118
+	FMOVD F0, 0(R25)
+	B done1142
 
 other1143:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1167
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD combineArgs_terms+0(R0), R11
 	MOVD combineArgs_terms+8(R0), R12
 
-loop1167:
+loop1168:
 	MOVD combineTerm_a+8(R11), R13
 	MUL R3, R13
 	MOVD combineTerm_a+0(R11), R25
 	ADD R25, R13
 	MOVD combineTerm_a+16(R11), R25
-	CBZ R25, skip1168
+	CBZ R25, skip1169
 	MOVD combineTerm_c+8(R11), R14
 	MUL R3, R14
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1169
-	MOVD combineTerm_b+0(R11), R25
 	CBZ R25, skip1170
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1171
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1171
+	CBZ R25, skip1172
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVQ 0(R25), F18
-	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVQ 0(R25), F20
-	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 0(R25), F22
-	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1172
+	B done1173
 
-skip1171:
+skip1172:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVQ 0(R25), F18
-	FMOVD 16(R25), F19
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 0(R25), F22
-	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1172:
-	B done1173
-
-skip1170:
-	ADD R6, R13, R25
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	FMOVQ 0(R25), F18
-	FMOVD 16(R25), F19
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	FMOVD 16(R25), F23
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
 done1173:
 	B done1174
 
-skip1169:
+skip1171:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1174:
+	B done1175
+
+skip1170:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1175
+	CBZ R25, skip1176
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1176
+	CBZ R25, skip1177
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVQ 0(R25), F18
-	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVQ 0(R25), F20
-	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1177
+	B done1178
 
-skip1176:
+skip1177:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVQ 0(R25), F18
-	FMOVD 16(R25), F19
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1177:
-	B done1178
+done1178:
+	B done1179
 
-skip1175:
+skip1176:
 	ADD R6, R13, R25
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
 	FMOVQ 0(R25), F18
-	FMOVD 16(R25), F19
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1178:
+done1179:
 
-done1174:
-	B done1179
+done1175:
+	B done1180
 
-skip1168:
+skip1169:
 	VLD1R 0(R13), [V18.D2]
 	WORD $0x4eb21e53 // mov v19.16b, v18.16b
 	MOVD combineTerm_c+8(R11), R14
@@ -24678,30 +26590,28 @@ skip1168:
 	MOVD combineTerm_c+0(R11), R25
 	ADD R25, R14
 	MOVD combineTerm_c+16(R11), R25
-	CBZ R25, skip1180
-	MOVD combineTerm_b+0(R11), R25
 	CBZ R25, skip1181
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1182
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1182
+	CBZ R25, skip1183
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVQ 0(R25), F20
-	FMOVD 16(R25), F21
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 0(R25), F22
-	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1183
+	B done1184
 
-skip1182:
+skip1183:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -24709,35 +26619,163 @@ skip1182:
 	ADD R6, R14, R25
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 0(R25), F22
-	FMOVD 16(R25), F23
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-
-done1183:
-	B done1184
-
-skip1181:
-	ADD R6, R14, R25
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 0(R25), F22
-	FMOVD 16(R25), F23
-	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
-	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
 done1184:
 	B done1185
 
-skip1180:
+skip1182:
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1185:
+	B done1186
+
+skip1181:
 	VLD1R 0(R14), [V22.D2]
 	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
 	MOVD combineTerm_b+0(R11), R25
-	CBZ R25, skip1186
+	CBZ R25, skip1187
 	MOVD combineTerm_b+8(R11), R15
 	MUL R3, R15
 	MOVD combineTerm_b+0(R11), R25
 	ADD R25, R15
 	MOVD combineTerm_b+16(R11), R25
-	CBZ R25, skip1187
+	CBZ R25, skip1188
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1189
+
+skip1188:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1189:
+	B done1190
+
+skip1187:
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1190:
+
+done1186:
+
+done1180:
+	ADD $(combineTerm__size+0), R11, R11
+	SUBS $1, R12
+	BNE loop1168
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1142
+
+other1167:
+	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	MOVD combineArgs_terms+0(R0), R11
+	MOVD combineArgs_terms+8(R0), R12
+
+loop1191:
+	MOVD combineTerm_a+8(R11), R13
+	MUL R3, R13
+	MOVD combineTerm_a+0(R11), R25
+	ADD R25, R13
+	MOVD combineTerm_a+16(R11), R25
+	CBZ R25, skip1192
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1193
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1194
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1195
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	FMOVD 16(R25), F19
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1196
+
+skip1195:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	FMOVD 16(R25), F19
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1196:
+	B done1197
+
+skip1194:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	FMOVD 16(R25), F19
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1197:
+	B done1198
+
+skip1193:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1199
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1200
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	FMOVD 16(R25), F19
 	ADD R6, R15, R25
 	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
 	FMOVQ 0(R25), F20
@@ -24746,9 +26784,115 @@ skip1180:
 	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
-	B done1188
+	B done1201
 
-skip1187:
+skip1200:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	FMOVD 16(R25), F19
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1201:
+	B done1202
+
+skip1199:
+	ADD R6, R13, R25
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	FMOVQ 0(R25), F18
+	FMOVD 16(R25), F19
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1202:
+
+done1198:
+	B done1203
+
+skip1192:
+	VLD1R 0(R13), [V18.D2]
+	WORD $0x4eb21e53 // mov v19.16b, v18.16b
+	MOVD combineTerm_c+8(R11), R14
+	MUL R3, R14
+	MOVD combineTerm_c+0(R11), R25
+	ADD R25, R14
+	MOVD combineTerm_c+16(R11), R25
+	CBZ R25, skip1204
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1205
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1206
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1207
+
+skip1206:
+	VLD1R 0(R15), [V20.D2]
+	WORD $0x4eb41e95 // mov v21.16b, v20.16b
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+
+done1207:
+	B done1208
+
+skip1205:
+	ADD R6, R14, R25
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 0(R25), F22
+	FMOVD 16(R25), F23
+	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
+	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
+
+done1208:
+	B done1209
+
+skip1204:
+	VLD1R 0(R14), [V22.D2]
+	WORD $0x4eb61ed7 // mov v23.16b, v22.16b
+	MOVD combineTerm_b+0(R11), R25
+	CBZ R25, skip1210
+	MOVD combineTerm_b+8(R11), R15
+	MUL R3, R15
+	MOVD combineTerm_b+0(R11), R25
+	ADD R25, R15
+	MOVD combineTerm_b+16(R11), R25
+	CBZ R25, skip1211
+	ADD R6, R15, R25
+	WORD $0x6f00e415 // movi v21.2d, #0000000000000000
+	FMOVQ 0(R25), F20
+	FMOVD 16(R25), F21
+	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
+	WORD $0x6e75de71 // fmul v17.2d, v19.2d, v21.2d
+	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
+	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
+	B done1212
+
+skip1211:
 	VLD1R 0(R15), [V20.D2]
 	WORD $0x4eb41e95 // mov v21.16b, v20.16b
 	WORD $0x6e74de50 // fmul v16.2d, v18.2d, v20.2d
@@ -24756,33 +26900,33 @@ skip1187:
 	WORD $0x4e76ce00 // fmla v0.2d, v16.2d, v22.2d
 	WORD $0x4e77ce21 // fmla v1.2d, v17.2d, v23.2d
 
-done1188:
-	B done1189
+done1212:
+	B done1213
 
-skip1186:
+skip1210:
 	WORD $0x4e76ce40 // fmla v0.2d, v18.2d, v22.2d
 	WORD $0x4e77ce61 // fmla v1.2d, v19.2d, v23.2d
 
-done1189:
+done1213:
 
-done1185:
+done1209:
 
-done1179:
+done1203:
 	ADD $(combineTerm__size+0), R11, R11
 	SUBS $1, R12
-	BNE loop1167
+	BNE loop1191
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1118:
+done1142:
 
-skip1117:
+skip1141:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1016
+	BNE loop1040
 	RET
 
 // func neonMix1(args *mixArgs)
@@ -24794,7 +26938,7 @@ TEXT ·neonMix1(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1190:
+loop1214:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -24806,10 +26950,10 @@ loop1190:
 	ADD R25, R6
 	MOVD $0, R7
 
-block1191:
+block1215:
 	ADD $(128), R7, R8
 	CMP R4, R8
-	BGT done1192
+	BGT done1216
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -24843,12 +26987,12 @@ block1191:
 	ADD R7, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R7
-	B block1191
+	B block1215
 
-done1192:
+done1216:
 	ADD $(64), R7, R9
 	CMP R4, R9
-	BGT done1194
+	BGT done1218
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -24867,10 +27011,10 @@ done1192:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R7
 
-done1194:
+done1218:
 	ADD $(32), R7, R10
 	CMP R4, R10
-	BGT done1196
+	BGT done1220
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -24881,12 +27025,12 @@ done1194:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 
-done1196:
+done1220:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1197
+	CBZ R25, skip1221
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1199
+	BNE other1223
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -24896,12 +27040,12 @@ done1196:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVD F0, 0(R25)
-	B done1198
+	B done1222
 
-other1199:
+other1223:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1200
+	BNE other1224
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -24911,9 +27055,9 @@ other1199:
 	WORD $0x4fc81321 // fmla v1.2d, v25.2d, v8.d[0]
 	ADD R7, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1198
+	B done1222
 
-other1200:
+other1224:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R7, R6, R25
@@ -24926,14 +27070,14 @@ other1200:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1198:
+done1222:
 
-skip1197:
+skip1221:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1190
+	BNE loop1214
 	RET
 
 // func neonMix2(args *mixArgs)
@@ -24945,7 +27089,7 @@ TEXT ·neonMix2(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1201:
+loop1225:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -24966,10 +27110,10 @@ loop1201:
 	ADD R25, R7
 	MOVD $0, R8
 
-block1202:
+block1226:
 	ADD $(128), R8, R9
 	CMP R4, R9
-	BGT done1203
+	BGT done1227
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -25019,12 +27163,12 @@ block1202:
 	ADD R8, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R8
-	B block1202
+	B block1226
 
-done1203:
+done1227:
 	ADD $(64), R8, R10
 	CMP R4, R10
-	BGT done1205
+	BGT done1229
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -25051,10 +27195,10 @@ done1203:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R8
 
-done1205:
+done1229:
 	ADD $(32), R8, R11
 	CMP R4, R11
-	BGT done1207
+	BGT done1231
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -25069,12 +27213,12 @@ done1205:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R8
 
-done1207:
+done1231:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1208
+	CBZ R25, skip1232
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1210
+	BNE other1234
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -25089,12 +27233,12 @@ done1207:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVD F0, 0(R25)
-	B done1209
+	B done1233
 
-other1210:
+other1234:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1211
+	BNE other1235
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -25109,9 +27253,9 @@ other1210:
 	WORD $0x4fca1321 // fmla v1.2d, v25.2d, v10.d[0]
 	ADD R8, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1209
+	B done1233
 
-other1211:
+other1235:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R8, R6, R25
@@ -25130,14 +27274,14 @@ other1211:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1209:
+done1233:
 
-skip1208:
+skip1232:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1201
+	BNE loop1225
 	RET
 
 // func neonMix3(args *mixArgs)
@@ -25149,7 +27293,7 @@ TEXT ·neonMix3(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1212:
+loop1236:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -25179,10 +27323,10 @@ loop1212:
 	ADD R25, R8
 	MOVD $0, R9
 
-block1213:
+block1237:
 	ADD $(128), R9, R10
 	CMP R4, R10
-	BGT done1214
+	BGT done1238
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -25248,12 +27392,12 @@ block1213:
 	ADD R9, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R9
-	B block1213
+	B block1237
 
-done1214:
+done1238:
 	ADD $(64), R9, R11
 	CMP R4, R11
-	BGT done1216
+	BGT done1240
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -25288,10 +27432,10 @@ done1214:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R9
 
-done1216:
+done1240:
 	ADD $(32), R9, R12
 	CMP R4, R12
-	BGT done1218
+	BGT done1242
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -25310,12 +27454,12 @@ done1216:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R9
 
-done1218:
+done1242:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1219
+	CBZ R25, skip1243
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1221
+	BNE other1245
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -25335,12 +27479,12 @@ done1218:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVD F0, 0(R25)
-	B done1220
+	B done1244
 
-other1221:
+other1245:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1222
+	BNE other1246
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -25360,9 +27504,9 @@ other1221:
 	WORD $0x4fcc1321 // fmla v1.2d, v25.2d, v12.d[0]
 	ADD R9, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1220
+	B done1244
 
-other1222:
+other1246:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R9, R6, R25
@@ -25387,14 +27531,14 @@ other1222:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1220:
+done1244:
 
-skip1219:
+skip1243:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1212
+	BNE loop1236
 	RET
 
 // func neonMix4(args *mixArgs)
@@ -25406,7 +27550,7 @@ TEXT ·neonMix4(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1223:
+loop1247:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -25445,10 +27589,10 @@ loop1223:
 	ADD R25, R9
 	MOVD $0, R10
 
-block1224:
+block1248:
 	ADD $(128), R10, R11
 	CMP R4, R11
-	BGT done1225
+	BGT done1249
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -25530,12 +27674,12 @@ block1224:
 	ADD R10, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R10
-	B block1224
+	B block1248
 
-done1225:
+done1249:
 	ADD $(64), R10, R12
 	CMP R4, R12
-	BGT done1227
+	BGT done1251
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -25578,10 +27722,10 @@ done1225:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R10
 
-done1227:
+done1251:
 	ADD $(32), R10, R13
 	CMP R4, R13
-	BGT done1229
+	BGT done1253
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -25604,12 +27748,12 @@ done1227:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R10
 
-done1229:
+done1253:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1230
+	CBZ R25, skip1254
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1232
+	BNE other1256
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -25634,12 +27778,12 @@ done1229:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVD F0, 0(R25)
-	B done1231
+	B done1255
 
-other1232:
+other1256:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1233
+	BNE other1257
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -25664,9 +27808,9 @@ other1232:
 	WORD $0x4fce1321 // fmla v1.2d, v25.2d, v14.d[0]
 	ADD R10, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1231
+	B done1255
 
-other1233:
+other1257:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R10, R6, R25
@@ -25697,14 +27841,14 @@ other1233:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1231:
+done1255:
 
-skip1230:
+skip1254:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1223
+	BNE loop1247
 	RET
 
 // func neonMix5(args *mixArgs)
@@ -25716,7 +27860,7 @@ TEXT ·neonMix5(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1234:
+loop1258:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -25764,10 +27908,10 @@ loop1234:
 	ADD R25, R10
 	MOVD $0, R11
 
-block1235:
+block1259:
 	ADD $(128), R11, R12
 	CMP R4, R12
-	BGT done1236
+	BGT done1260
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -25865,12 +28009,12 @@ block1235:
 	ADD R11, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R11
-	B block1235
+	B block1259
 
-done1236:
+done1260:
 	ADD $(64), R11, R13
 	CMP R4, R13
-	BGT done1238
+	BGT done1262
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -25921,10 +28065,10 @@ done1236:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R11
 
-done1238:
+done1262:
 	ADD $(32), R11, R14
 	CMP R4, R14
-	BGT done1240
+	BGT done1264
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -25951,12 +28095,12 @@ done1238:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R11
 
-done1240:
+done1264:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1241
+	CBZ R25, skip1265
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1243
+	BNE other1267
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -25986,12 +28130,12 @@ done1240:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVD F0, 0(R25)
-	B done1242
+	B done1266
 
-other1243:
+other1267:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1244
+	BNE other1268
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -26021,9 +28165,9 @@ other1243:
 	WORD $0x4fd01321 // fmla v1.2d, v25.2d, v16.d[0]
 	ADD R11, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1242
+	B done1266
 
-other1244:
+other1268:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R11, R6, R25
@@ -26060,14 +28204,14 @@ other1244:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1242:
+done1266:
 
-skip1241:
+skip1265:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1234
+	BNE loop1258
 	RET
 
 // func neonMix6(args *mixArgs)
@@ -26079,7 +28223,7 @@ TEXT ·neonMix6(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1245:
+loop1269:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -26136,10 +28280,10 @@ loop1245:
 	ADD R25, R11
 	MOVD $0, R12
 
-block1246:
+block1270:
 	ADD $(128), R12, R13
 	CMP R4, R13
-	BGT done1247
+	BGT done1271
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -26253,12 +28397,12 @@ block1246:
 	ADD R12, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R12
-	B block1246
+	B block1270
 
-done1247:
+done1271:
 	ADD $(64), R12, R14
 	CMP R4, R14
-	BGT done1249
+	BGT done1273
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -26317,10 +28461,10 @@ done1247:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R12
 
-done1249:
+done1273:
 	ADD $(32), R12, R15
 	CMP R4, R15
-	BGT done1251
+	BGT done1275
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -26351,12 +28495,12 @@ done1249:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R12
 
-done1251:
+done1275:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1252
+	CBZ R25, skip1276
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1254
+	BNE other1278
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -26391,12 +28535,12 @@ done1251:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVD F0, 0(R25)
-	B done1253
+	B done1277
 
-other1254:
+other1278:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1255
+	BNE other1279
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -26431,9 +28575,9 @@ other1254:
 	WORD $0x4fd21321 // fmla v1.2d, v25.2d, v18.d[0]
 	ADD R12, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1253
+	B done1277
 
-other1255:
+other1279:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R12, R6, R25
@@ -26476,14 +28620,14 @@ other1255:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1253:
+done1277:
 
-skip1252:
+skip1276:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1245
+	BNE loop1269
 	RET
 
 // func neonMix7(args *mixArgs)
@@ -26495,7 +28639,7 @@ TEXT ·neonMix7(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1256:
+loop1280:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -26561,10 +28705,10 @@ loop1256:
 	ADD R25, R12
 	MOVD $0, R13
 
-block1257:
+block1281:
 	ADD $(128), R13, R14
 	CMP R4, R14
-	BGT done1258
+	BGT done1282
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -26694,12 +28838,12 @@ block1257:
 	ADD R13, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R13
-	B block1257
+	B block1281
 
-done1258:
+done1282:
 	ADD $(64), R13, R15
 	CMP R4, R15
-	BGT done1260
+	BGT done1284
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -26766,10 +28910,10 @@ done1258:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R13
 
-done1260:
+done1284:
 	ADD $(32), R13, R16
 	CMP R4, R16
-	BGT done1262
+	BGT done1286
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -26804,12 +28948,12 @@ done1260:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R13
 
-done1262:
+done1286:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1263
+	CBZ R25, skip1287
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1265
+	BNE other1289
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -26849,12 +28993,12 @@ done1262:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVD F0, 0(R25)
-	B done1264
+	B done1288
 
-other1265:
+other1289:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1266
+	BNE other1290
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -26894,9 +29038,9 @@ other1265:
 	WORD $0x4fd41321 // fmla v1.2d, v25.2d, v20.d[0]
 	ADD R13, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1264
+	B done1288
 
-other1266:
+other1290:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R13, R6, R25
@@ -26945,14 +29089,14 @@ other1266:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1264:
+done1288:
 
-skip1263:
+skip1287:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1256
+	BNE loop1280
 	RET
 
 // func neonMix8(args *mixArgs)
@@ -26964,7 +29108,7 @@ TEXT ·neonMix8(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1267:
+loop1291:
 	MOVD mixArgs_terms+mixTerm_scaleStride+0(R0), R6
 	MUL R3, R6
 	MOVD mixArgs_terms+mixTerm_scale+0(R0), R25
@@ -27039,10 +29183,10 @@ loop1267:
 	ADD R25, R13
 	MOVD $0, R14
 
-block1268:
+block1292:
 	ADD $(128), R14, R15
 	CMP R4, R15
-	BGT done1269
+	BGT done1293
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -27188,12 +29332,12 @@ block1268:
 	ADD R14, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R14
-	B block1268
+	B block1292
 
-done1269:
+done1293:
 	ADD $(64), R14, R16
 	CMP R4, R16
-	BGT done1271
+	BGT done1295
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -27268,10 +29412,10 @@ done1269:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R14
 
-done1271:
+done1295:
 	ADD $(32), R14, R17
 	CMP R4, R17
-	BGT done1273
+	BGT done1297
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -27310,12 +29454,12 @@ done1271:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R14
 
-done1273:
+done1297:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1274
+	CBZ R25, skip1298
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1276
+	BNE other1300
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -27360,12 +29504,12 @@ done1273:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVD F0, 0(R25)
-	B done1275
+	B done1299
 
-other1276:
+other1300:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1277
+	BNE other1301
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -27410,9 +29554,9 @@ other1276:
 	WORD $0x4fd61321 // fmla v1.2d, v25.2d, v22.d[0]
 	ADD R14, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1275
+	B done1299
 
-other1277:
+other1301:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	ADD R14, R6, R25
@@ -27467,14 +29611,14 @@ other1277:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1275:
+done1299:
 
-skip1274:
+skip1298:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1267
+	BNE loop1291
 	RET
 
 // func neonSumSquares(a *float64, n int) float64
@@ -27501,7 +29645,7 @@ TEXT ·neonSumSquares(SB), NOSPLIT, $0-24
 	MOVD $0, R3
 	LSR $5, R2
 
-loop1278:
+loop1302:
 	ADD R3, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4e60cc08 // fmla v8.2d, v0.2d, v0.2d
@@ -27536,7 +29680,7 @@ loop1278:
 	WORD $0x4e61cc37 // fmla v23.2d, v1.2d, v1.2d
 	ADD $256, R3
 	SUBS $1, R2
-	BNE loop1278
+	BNE loop1302
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -27581,7 +29725,7 @@ TEXT ·neonDot(SB), NOSPLIT, $0-32
 	MOVD $0, R3
 	LSR $5, R2
 
-loop1279:
+loop1303:
 	ADD R3, R0, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R3, R1, R25
@@ -27632,7 +29776,7 @@ loop1279:
 	WORD $0x4e7fcc37 // fmla v23.2d, v1.2d, v31.2d
 	ADD $256, R3
 	SUBS $1, R2
-	BNE loop1279
+	BNE loop1303
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
@@ -27663,7 +29807,7 @@ TEXT ·neonAddScaled(SB), NOSPLIT, $0-40
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1280:
+loop1304:
 	ADD R4, R1, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R4, R2, R25
@@ -27730,7 +29874,7 @@ loop1280:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1280
+	BNE loop1304
 	RET
 
 // func neonCopy(out, a, next *float64, n int)
@@ -27742,7 +29886,7 @@ TEXT ·neonCopy(SB), NOSPLIT, $0-32
 	MOVD $0, R4
 	LSR $5, R3
 
-loop1281:
+loop1305:
 	ADD R4, R2, R25
 	PRFM 0(R25), PLDL2KEEP
 	ADD R4, R1, R25
@@ -27785,7 +29929,7 @@ loop1281:
 	FSTPQ (F0, F1), 224(R25)
 	ADD $256, R4
 	SUBS $1, R3
-	BNE loop1281
+	BNE loop1305
 	RET
 
 // func neonTranspose(out *float64, outStride int, in *float64, inStride, blocks int)
@@ -27802,7 +29946,7 @@ TEXT ·neonTranspose(SB), NOSPLIT, $0-40
 	ADD R8, R7, R9
 	MOVD blocks+32(FP), R10
 
-loop1282:
+loop1306:
 	FMOVQ 0(R2), F0
 	ADD R8, R2, R25
 	FMOVQ 0(R25), F1
@@ -27835,7 +29979,7 @@ loop1282:
 	ADD $32, R2
 	ADD R1<<2, R0, R0
 	SUBS $1, R10
-	BNE loop1282
+	BNE loop1306
 	RET
 
 // func neonReduceDiagonal(block, panel, pivot *float64, before int)
@@ -27848,10 +29992,10 @@ TEXT ·neonReduceDiagonal(SB), NOSPLIT, $0-32
 	FLDPQ 64(R0), (F12, F13)
 	FLDPQ 96(R0), (F14, F15)
 	MOVD before+24(FP), R3
-	CBZ R3, none1283
+	CBZ R3, none1307
 	MOVD R3, R4
 
-loop1284:
+loop1308:
 	FLDPQ 0(R1), (F0, F1)
 	VLD1R 0(R2), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
@@ -27938,9 +30082,9 @@ loop1284:
 	ADD $128, R1
 	ADD $128, R2
 	SUBS $1, R4
-	BNE loop1284
+	BNE loop1308
 
-none1283:
+none1307:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	FSTPQ (F12, F13), 64(R0)
@@ -27957,10 +30101,10 @@ TEXT ·neonReduceBelow(SB), NOSPLIT, $0-32
 	FLDPQ 64(R0), (F12, F13)
 	FLDPQ 96(R0), (F14, F15)
 	MOVD before+24(FP), R3
-	CBZ R3, none1285
+	CBZ R3, none1309
 	MOVD R3, R4
 
-loop1286:
+loop1310:
 	FLDPQ 0(R1), (F0, F1)
 	VLD1R 0(R2), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
@@ -28047,9 +30191,9 @@ loop1286:
 	ADD $128, R1
 	ADD $128, R2
 	SUBS $1, R4
-	BNE loop1286
+	BNE loop1310
 
-none1285:
+none1309:
 	VLD1R 0(R2), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 	WORD $0x6e62dd08 // fmul v8.2d, v8.2d, v2.2d
@@ -28113,7 +30257,7 @@ TEXT ·neonForward(SB), NOSPLIT, $0-24
 	MOVD $0, R3
 	MOVD panels+16(FP), R4
 
-loop1287:
+loop1311:
 	FLDPQ 0(R2), (F0, F1)
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
@@ -28122,10 +30266,10 @@ loop1287:
 	WORD $0x6f00e406 // movi v6.2d, #0000000000000000
 	WORD $0x6f00e407 // movi v7.2d, #0000000000000000
 	MOVD R1, R5
-	CBZ R3, none1288
+	CBZ R3, none1312
 	MOVD R3, R6
 
-loop1289:
+loop1313:
 	VLD1R 0(R5), [V8.D2]
 	WORD $0x4ea81d09 // mov v9.16b, v8.16b
 	FLDPQ 0(R0), (F30, F31)
@@ -28152,9 +30296,9 @@ loop1289:
 	ADD $128, R0
 	ADD $32, R5
 	SUBS $1, R6
-	BNE loop1289
+	BNE loop1313
 
-none1288:
+none1312:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -28242,7 +30386,7 @@ none1288:
 	ADD $32, R2
 	ADD $1, R3
 	SUBS $1, R4
-	BNE loop1287
+	BNE loop1311
 	RET
 
 // func neonBackward(last, v *float64, panels int)
@@ -28257,7 +30401,7 @@ TEXT ·neonBackward(SB), NOSPLIT, $0-24
 	MUL R5, R4
 	MOVD panels+16(FP), R6
 
-loop1290:
+loop1314:
 	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
 	FMOVD 0(R2), F8
 	WORD $0x6f00e40b // movi v11.2d, #0000000000000000
@@ -28269,10 +30413,10 @@ loop1290:
 	MOVD R0, R7
 	MOVD R1, R8
 	MOVD R4, R9
-	CBZ R3, none1291
+	CBZ R3, none1315
 	MOVD R3, R10
 
-loop1292:
+loop1316:
 	FLDPQ 0(R8), (F0, F1)
 	FLDPQ 0(R7), (F30, F31)
 	WORD $0x4efecc08 // fmls v8.2d, v0.2d, v30.2d
@@ -28290,9 +30434,9 @@ loop1292:
 	SUB $128, R9
 	SUB $32, R8
 	SUBS $1, R10
-	BNE loop1292
+	BNE loop1316
 
-none1291:
+none1315:
 	WORD $0x6e6ad500 // faddp v0.2d, v8.2d, v10.2d
 	WORD $0x6e6bd521 // faddp v1.2d, v9.2d, v11.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
@@ -28381,7 +30525,7 @@ none1291:
 	SUB $32, R2
 	ADD $1, R3
 	SUBS $1, R6
-	BNE loop1290
+	BNE loop1314
 	RET
 
 // func neonWinners(args *winnersArgs)
@@ -28397,7 +30541,7 @@ TEXT ·neonWinners(SB), NOSPLIT, $0-8
 	MOVD winnersArgs_windows+0(R0), R2
 	MOVD winnersArgs_windows+8(R0), R3
 
-loop1293:
+loop1317:
 	MOVD winnersArgs_keys+0(R0), R4
 	MOVD window_corner+0(R2), R25
 	ADD R25, R4
@@ -28409,13 +30553,13 @@ loop1293:
 	FLDPQ 0(R4), (F0, F1)
 	MOVD window_rows+0(R2), R5
 
-loop1294:
+loop1318:
 	MOVD R4, R6
 	WORD $0x4eaa1d4c // mov v12.16b, v10.16b
 	WORD $0x4eab1d6d // mov v13.16b, v11.16b
 	MOVD window_cols+0(R2), R7
 
-loop1295:
+loop1319:
 	FLDPQ 0(R6), (F4, F5)
 	WORD $0x6ee0e486 // fcmgt v6.2d, v4.2d, v0.2d
 	WORD $0x6ee1e4a7 // fcmgt v7.2d, v5.2d, v1.2d
@@ -28434,18 +30578,18 @@ loop1295:
 	MOVD winnersArgs_colStep+0(R0), R25
 	ADD R25, R6
 	SUBS $1, R7
-	BNE loop1295
+	BNE loop1319
 	WORD $0x4eee854a // add v10.2d, v10.2d, v14.2d
 	WORD $0x4eef856b // add v11.2d, v11.2d, v15.2d
 	MOVD winnersArgs_rowStep+0(R0), R25
 	ADD R25, R4
 	SUBS $1, R5
-	BNE loop1294
+	BNE loop1318
 	FSTPQ (F2, F3), 0(R1)
 	ADD $32, R1
 	ADD $(window__size+0), R2, R2
 	SUBS $1, R3
-	BNE loop1293
+	BNE loop1317
 	RET
 
 // func neonPool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -28459,14 +30603,14 @@ TEXT ·neonPool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1296:
+loop1320:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1297:
+windows1321:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -28543,12 +30687,12 @@ windows1297:
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1297
+	BLT windows1321
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1296
+	BNE loop1320
 	RET
 
 // func neonUnpool(pooled, whole, keys *float64, rows, pooledStride, stride int)
@@ -28562,14 +30706,14 @@ TEXT ·neonUnpool(SB), NOSPLIT, $0-48
 	SUB $32, R5
 	MOVD rows+24(FP), R6
 
-loop1298:
+loop1322:
 	MOVD $0, R7
 	MOVD R1, R8
 	MOVD R2, R9
 	ADD R4, R8
 	ADD R4, R9
 
-windows1299:
+windows1323:
 	CMP R5, R7
 	CSEL GT, R5, R7, R7
 	ADD R7<<1, R2, R25
@@ -28650,12 +30794,12 @@ windows1299:
 	FSTPQ (F18, F19), 32(R25)
 	ADD $32, R7
 	CMP R3, R7
-	BLT windows1299
+	BLT windows1323
 	ADD R3, R0
 	ADD R4<<1, R1, R1
 	ADD R4<<1, R2, R2
 	SUBS $1, R6
-	BNE loop1298
+	BNE loop1322
 	RET
 
 // func neonPickRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -28667,7 +30811,7 @@ TEXT ·neonPickRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1300:
+loop1324:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -28679,11 +30823,11 @@ loop1300:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1300
+	BNE loop1324
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1301:
+loop1325:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -28691,38 +30835,38 @@ loop1301:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1302:
+move1326:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1303
+	BGT done1327
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1302
+	B move1326
 
-done1303:
+done1327:
 
-move1304:
+move1328:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1305
+	BGT done1329
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
 	ADD R6, R0, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1304
+	B move1328
 
-done1305:
+done1329:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1301
+	BNE loop1325
 	RET
 
 // func neonAddRows(list *float64, listStride int, table *float64, tableStride int, picks *int, pickStride, count, width int)
@@ -28734,7 +30878,7 @@ TEXT ·neonAddRows(SB), NOSPLIT, $0-64
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1306:
+loop1330:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -28746,11 +30890,11 @@ loop1306:
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1306
+	BNE loop1330
 	MOVD picks+32(FP), R3
 	MOVD count+48(FP), R4
 
-loop1307:
+loop1331:
 	MOVD 0(R3), R5
 	MOVD tableStride+24(FP), R25
 	MUL R25, R5
@@ -28758,10 +30902,10 @@ loop1307:
 	ADD R25, R5
 	MOVD $0, R6
 
-move1308:
+move1332:
 	ADD $(32), R6, R7
 	CMP R1, R7
-	BGT done1309
+	BGT done1333
 	ADD R6, R5, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R0, R25
@@ -28771,14 +30915,14 @@ move1308:
 	ADD R6, R5, R25
 	FSTPQ (F0, F1), 0(R25)
 	MOVD R7, R6
-	B move1308
+	B move1332
 
-done1309:
+done1333:
 
-move1310:
+move1334:
 	ADD $(8), R6, R7
 	CMP R1, R7
-	BGT done1311
+	BGT done1335
 	ADD R6, R5, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -28790,15 +30934,15 @@ move1310:
 	ADD R6, R5, R25
 	FMOVD F0, 0(R25)
 	MOVD R7, R6
-	B move1310
+	B move1334
 
-done1311:
+done1335:
 	MOVD listStride+8(FP), R25
 	ADD R25, R0
 	MOVD pickStride+40(FP), R25
 	ADD R25, R3
 	SUBS $1, R4
-	BNE loop1307
+	BNE loop1331
 	RET
 
 // func neonSumColumn(row, table *float64, before *int32, scales *float64, count int)
@@ -28817,7 +30961,7 @@ TEXT ·neonSumColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1312:
+loop1336:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -28859,7 +31003,7 @@ loop1312:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1312
+	BNE loop1336
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -28882,7 +31026,7 @@ TEXT ·neonSpreadColumn(SB), NOSPLIT, $0-40
 	FMOVD 24(R0), F10
 	MOVD count+32(FP), R4
 
-loop1313:
+loop1337:
 	PRFM 2048(R3), PLDL1KEEP
 	PRFM 1024(R2), PLDL1KEEP
 	MOVD 0(R2), R5
@@ -28932,7 +31076,7 @@ loop1313:
 	ADD $16, R2
 	ADD $32, R3
 	SUBS $1, R4
-	BNE loop1313
+	BNE loop1337
 	RET
 
 // func neonSumVectors1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -28946,7 +31090,7 @@ TEXT ·neonSumVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1314:
+loop1338:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -28965,7 +31109,7 @@ loop1314:
 	WORD $0x4fc013c4 // fmla v4.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e5 // fmla v5.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1314
+	BNE loop1338
 	FSTPQ (F4, F5), 0(R0)
 	RET
 
@@ -28981,7 +31125,7 @@ TEXT ·neonSumVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1315:
+loop1339:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29003,7 +31147,7 @@ loop1315:
 	WORD $0x4fc013c6 // fmla v6.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e7 // fmla v7.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1315
+	BNE loop1339
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	RET
@@ -29021,7 +31165,7 @@ TEXT ·neonSumVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1316:
+loop1340:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29047,7 +31191,7 @@ loop1316:
 	WORD $0x4fc013c8 // fmla v8.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013e9 // fmla v9.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1316
+	BNE loop1340
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -29067,7 +31211,7 @@ TEXT ·neonSumVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1317:
+loop1341:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29096,7 +31240,7 @@ loop1317:
 	WORD $0x4fc013ca // fmla v10.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013eb // fmla v11.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1317
+	BNE loop1341
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -29118,7 +31262,7 @@ TEXT ·neonSumVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1318:
+loop1342:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29151,7 +31295,7 @@ loop1318:
 	WORD $0x4fc013cc // fmla v12.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ed // fmla v13.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1318
+	BNE loop1342
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -29175,7 +31319,7 @@ TEXT ·neonSumVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1319:
+loop1343:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29211,7 +31355,7 @@ loop1319:
 	WORD $0x4fc013ce // fmla v14.2d, v30.2d, v0.d[0]
 	WORD $0x4fc013ef // fmla v15.2d, v31.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1319
+	BNE loop1343
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 	FSTPQ (F8, F9), 64(R0)
@@ -29232,7 +31376,7 @@ TEXT ·neonSumNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1320:
+loop1344:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29251,7 +31395,7 @@ loop1320:
 	WORD $0x4fc01044 // fmla v4.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01065 // fmla v5.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1320
+	BNE loop1344
 	FMOVD F4, 0(R0)
 	RET
 
@@ -29269,7 +31413,7 @@ TEXT ·neonSumNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1321:
+loop1345:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29293,7 +31437,7 @@ loop1321:
 	WORD $0x4fc01046 // fmla v6.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01067 // fmla v7.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1321
+	BNE loop1345
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	RET
@@ -29314,7 +31458,7 @@ TEXT ·neonSumNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1322:
+loop1346:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29342,7 +31486,7 @@ loop1322:
 	WORD $0x4fc01048 // fmla v8.2d, v2.2d, v0.d[0]
 	WORD $0x4fc01069 // fmla v9.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1322
+	BNE loop1346
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -29366,7 +31510,7 @@ TEXT ·neonSumNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1323:
+loop1347:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29398,7 +31542,7 @@ loop1323:
 	WORD $0x4fc0104a // fmla v10.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106b // fmla v11.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1323
+	BNE loop1347
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -29425,7 +31569,7 @@ TEXT ·neonSumNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1324:
+loop1348:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29461,7 +31605,7 @@ loop1324:
 	WORD $0x4fc0104c // fmla v12.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106d // fmla v13.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1324
+	BNE loop1348
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -29491,7 +31635,7 @@ TEXT ·neonSumNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1325:
+loop1349:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29531,7 +31675,7 @@ loop1325:
 	WORD $0x4fc0104e // fmla v14.2d, v2.2d, v0.d[0]
 	WORD $0x4fc0106f // fmla v15.2d, v3.2d, v0.d[0]
 	SUBS $1, R6
-	BNE loop1325
+	BNE loop1349
 	FMOVD F4, 0(R0)
 	FMOVD F6, 8(R0)
 	FMOVD F8, 16(R0)
@@ -29551,7 +31695,7 @@ TEXT ·neonSpreadVectors1(SB), NOSPLIT, $0-56
 	FLDPQ 0(R0), (F4, F5)
 	MOVD count+48(FP), R6
 
-loop1326:
+loop1350:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29571,7 +31715,7 @@ loop1326:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FSTPQ (F2, F3), 0(R7)
 	SUBS $1, R6
-	BNE loop1326
+	BNE loop1350
 	RET
 
 // func neonSpreadVectors2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -29586,7 +31730,7 @@ TEXT ·neonSpreadVectors2(SB), NOSPLIT, $0-56
 	FLDPQ 32(R0), (F6, F7)
 	MOVD count+48(FP), R6
 
-loop1327:
+loop1351:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29610,7 +31754,7 @@ loop1327:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FSTPQ (F2, F3), 32(R7)
 	SUBS $1, R6
-	BNE loop1327
+	BNE loop1351
 	RET
 
 // func neonSpreadVectors3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -29626,7 +31770,7 @@ TEXT ·neonSpreadVectors3(SB), NOSPLIT, $0-56
 	FLDPQ 64(R0), (F8, F9)
 	MOVD count+48(FP), R6
 
-loop1328:
+loop1352:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29655,7 +31799,7 @@ loop1328:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FSTPQ (F2, F3), 64(R7)
 	SUBS $1, R6
-	BNE loop1328
+	BNE loop1352
 	RET
 
 // func neonSpreadVectors4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -29672,7 +31816,7 @@ TEXT ·neonSpreadVectors4(SB), NOSPLIT, $0-56
 	FLDPQ 96(R0), (F10, F11)
 	MOVD count+48(FP), R6
 
-loop1329:
+loop1353:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29705,7 +31849,7 @@ loop1329:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FSTPQ (F2, F3), 96(R7)
 	SUBS $1, R6
-	BNE loop1329
+	BNE loop1353
 	RET
 
 // func neonSpreadVectors5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -29723,7 +31867,7 @@ TEXT ·neonSpreadVectors5(SB), NOSPLIT, $0-56
 	FLDPQ 128(R0), (F12, F13)
 	MOVD count+48(FP), R6
 
-loop1330:
+loop1354:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29761,7 +31905,7 @@ loop1330:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FSTPQ (F2, F3), 128(R7)
 	SUBS $1, R6
-	BNE loop1330
+	BNE loop1354
 	RET
 
 // func neonSpreadVectors6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -29780,7 +31924,7 @@ TEXT ·neonSpreadVectors6(SB), NOSPLIT, $0-56
 	FLDPQ 160(R0), (F14, F15)
 	MOVD count+48(FP), R6
 
-loop1331:
+loop1355:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29822,7 +31966,7 @@ loop1331:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FSTPQ (F2, F3), 160(R7)
 	SUBS $1, R6
-	BNE loop1331
+	BNE loop1355
 	RET
 
 // func neonSpreadNumbers1(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -29837,7 +31981,7 @@ TEXT ·neonSpreadNumbers1(SB), NOSPLIT, $0-56
 	FMOVD 0(R0), F4
 	MOVD count+48(FP), R6
 
-loop1332:
+loop1356:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29857,7 +32001,7 @@ loop1332:
 	WORD $0x4fc010a3 // fmla v3.2d, v5.2d, v0.d[0]
 	FMOVD F2, 0(R7)
 	SUBS $1, R6
-	BNE loop1332
+	BNE loop1356
 	RET
 
 // func neonSpreadNumbers2(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -29874,7 +32018,7 @@ TEXT ·neonSpreadNumbers2(SB), NOSPLIT, $0-56
 	FMOVD 8(R0), F6
 	MOVD count+48(FP), R6
 
-loop1333:
+loop1357:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29900,7 +32044,7 @@ loop1333:
 	WORD $0x4fc010e3 // fmla v3.2d, v7.2d, v0.d[0]
 	FMOVD F2, 8(R7)
 	SUBS $1, R6
-	BNE loop1333
+	BNE loop1357
 	RET
 
 // func neonSpreadNumbers3(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -29919,7 +32063,7 @@ TEXT ·neonSpreadNumbers3(SB), NOSPLIT, $0-56
 	FMOVD 16(R0), F8
 	MOVD count+48(FP), R6
 
-loop1334:
+loop1358:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -29950,7 +32094,7 @@ loop1334:
 	WORD $0x4fc01123 // fmla v3.2d, v9.2d, v0.d[0]
 	FMOVD F2, 16(R7)
 	SUBS $1, R6
-	BNE loop1334
+	BNE loop1358
 	RET
 
 // func neonSpreadNumbers4(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -29971,7 +32115,7 @@ TEXT ·neonSpreadNumbers4(SB), NOSPLIT, $0-56
 	FMOVD 24(R0), F10
 	MOVD count+48(FP), R6
 
-loop1335:
+loop1359:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -30007,7 +32151,7 @@ loop1335:
 	WORD $0x4fc01163 // fmla v3.2d, v11.2d, v0.d[0]
 	FMOVD F2, 24(R7)
 	SUBS $1, R6
-	BNE loop1335
+	BNE loop1359
 	RET
 
 // func neonSpreadNumbers5(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -30030,7 +32174,7 @@ TEXT ·neonSpreadNumbers5(SB), NOSPLIT, $0-56
 	FMOVD 32(R0), F12
 	MOVD count+48(FP), R6
 
-loop1336:
+loop1360:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -30071,7 +32215,7 @@ loop1336:
 	WORD $0x4fc011a3 // fmla v3.2d, v13.2d, v0.d[0]
 	FMOVD F2, 32(R7)
 	SUBS $1, R6
-	BNE loop1336
+	BNE loop1360
 	RET
 
 // func neonSpreadNumbers6(row, table *float64, stride int, before, ahead *int32, scales *float64, count int)
@@ -30096,7 +32240,7 @@ TEXT ·neonSpreadNumbers6(SB), NOSPLIT, $0-56
 	FMOVD 40(R0), F14
 	MOVD count+48(FP), R6
 
-loop1337:
+loop1361:
 	MOVD 0(R3), R7
 	LSR $32, R7
 	MUL R2, R7
@@ -30142,7 +32286,7 @@ loop1337:
 	WORD $0x4fc011e3 // fmla v3.2d, v15.2d, v0.d[0]
 	FMOVD F2, 40(R7)
 	SUBS $1, R6
-	BNE loop1337
+	BNE loop1361
 	RET
 
 // func neonShort(args *shortArgs)
@@ -30151,18 +32295,18 @@ TEXT ·neonShort(SB), NOSPLIT, $0-8
 	MOVD shortArgs_sums+0(R0), R1
 	MOVD shortArgs_sums+8(R0), R2
 
-loop1338:
+loop1362:
 	MOVD shortSum_out+0(R1), R3
 	WORD $0x6f00e40c // movi v12.2d, #0000000000000000
 	WORD $0x6f00e40d // movi v13.2d, #0000000000000000
 	MOVD shortSum_total+0(R1), R25
-	CBZ R25, skip1339
+	CBZ R25, skip1363
 	MOVD shortSum_whole+8(R1), R25
-	CBZ R25, skip1340
+	CBZ R25, skip1364
 	MOVD shortSum_whole+0(R1), R4
 	MOVD shortSum_whole+8(R1), R5
 
-loop1341:
+loop1365:
 	MOVD shortTerm_a+0(R4), R6
 	FLDPQ 0(R6), (F2, F3)
 	MOVD shortTerm_b+0(R4), R7
@@ -30171,18 +32315,18 @@ loop1341:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1341
+	BNE loop1365
 
-skip1340:
+skip1364:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1342
+	CBZ R25, skip1366
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1344
+	BNE other1368
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1345:
+loop1369:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R6), F2
@@ -30193,17 +32337,17 @@ loop1345:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1345
-	B done1343
+	BNE loop1369
+	B done1367
 
-other1344:
+other1368:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1346
+	BNE other1370
 	MOVD shortSum_partial+0(R1), R4
 	MOVD shortSum_partial+8(R1), R5
 
-loop1347:
+loop1371:
 	MOVD shortTerm_a+0(R4), R6
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R6), F2
@@ -30214,15 +32358,15 @@ loop1347:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R4, R4
 	SUBS $1, R5
-	BNE loop1347
-	B done1343
+	BNE loop1371
+	B done1367
 
-other1346:
+other1370:
 	MOVD shortSum_mask+0(R1), R4
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1348:
+loop1372:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -30235,29 +32379,29 @@ loop1348:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1348
+	BNE loop1372
 
-done1343:
+done1367:
 
-skip1342:
+skip1366:
 	WORD $0x6e6cd580 // faddp v0.2d, v12.2d, v12.2d
 	WORD $0x6e6dd5a1 // faddp v1.2d, v13.2d, v13.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, 0(R3)
-	B done1349
+	B done1373
 
-skip1339:
+skip1363:
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1350
+	CBZ R25, skip1374
 	MOVD shortSum_mask+0(R1), R25
-	CBZ R25, skip1351
+	CBZ R25, skip1375
 	MOVD shortSum_mask+0(R1), R25
 	CMP $1, R25
-	BNE other1353
+	BNE other1377
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1354:
+loop1378:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R7), F2
@@ -30278,18 +32422,18 @@ loop1354:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1354
+	BNE loop1378
 	FMOVD F12, 0(R3)
-	B done1352
+	B done1376
 
-other1353:
+other1377:
 	MOVD shortSum_mask+0(R1), R25
 	CMP $3, R25
-	BNE other1355
+	BNE other1379
 	MOVD shortSum_partial+0(R1), R5
 	MOVD shortSum_partial+8(R1), R6
 
-loop1356:
+loop1380:
 	MOVD shortTerm_a+0(R5), R7
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R7), F2
@@ -30310,16 +32454,16 @@ loop1356:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R5, R5
 	SUBS $1, R6
-	BNE loop1356
+	BNE loop1380
 	FMOVQ F12, 0(R3)
-	B done1352
+	B done1376
 
-other1355:
+other1379:
 	MOVD shortSum_mask+0(R1), R5
 	MOVD shortSum_partial+0(R1), R6
 	MOVD shortSum_partial+8(R1), R7
 
-loop1357:
+loop1381:
 	MOVD shortTerm_a+0(R6), R8
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R8), F2
@@ -30342,20 +32486,20 @@ loop1357:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1357
+	BNE loop1381
 	FMOVQ F12, 0(R3)
 	FMOVD F13, 16(R3)
 
-done1352:
+done1376:
 
-skip1351:
-	B done1358
+skip1375:
+	B done1382
 
-skip1350:
+skip1374:
 	MOVD shortSum_whole+0(R1), R6
 	MOVD shortSum_whole+8(R1), R7
 
-loop1359:
+loop1383:
 	MOVD shortTerm_a+0(R6), R8
 	FLDPQ 0(R8), (F2, F3)
 	MOVD shortTerm_scale+0(R6), R9
@@ -30374,15 +32518,15 @@ loop1359:
 	WORD $0x4e65cc6d // fmla v13.2d, v3.2d, v5.2d
 	ADD $(shortTerm__size+0), R6, R6
 	SUBS $1, R7
-	BNE loop1359
+	BNE loop1383
 	FSTPQ (F12, F13), 0(R3)
 
-done1358:
+done1382:
 
-done1349:
+done1373:
 	ADD $(shortSum__size+0), R1, R1
 	SUBS $1, R2
-	BNE loop1338
+	BNE loop1362
 	RET
 
 // func neonSum(args *linesArgs)
@@ -30394,13 +32538,13 @@ TEXT ·neonSum(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1360:
+loop1384:
 	MOVD $0, R6
 
-block1361:
+block1385:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1362
+	BGT done1386
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -30415,7 +32559,7 @@ block1361:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1363:
+loop1387:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F8, F9)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -30435,7 +32579,7 @@ loop1363:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1363
+	BNE loop1387
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -30445,12 +32589,12 @@ loop1363:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1361
+	B block1385
 
-done1362:
+done1386:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1365
+	BGT done1389
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	WORD $0x6f00e402 // movi v2.2d, #0000000000000000
@@ -30461,7 +32605,7 @@ done1362:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1366:
+loop1390:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F4, F5)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
@@ -30473,17 +32617,17 @@ loop1366:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1366
+	BNE loop1390
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1365:
+done1389:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1368
+	BGT done1392
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -30492,7 +32636,7 @@ done1365:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1369:
+loop1393:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
@@ -30500,17 +32644,17 @@ loop1369:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1369
+	BNE loop1393
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1368:
+done1392:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1370
+	CBZ R25, skip1394
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1372
+	BNE other1396
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -30519,7 +32663,7 @@ done1368:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1373:
+loop1397:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVD 0(R25), F2
@@ -30528,15 +32672,15 @@ loop1373:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1373
+	BNE loop1397
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1371
+	B done1395
 
-other1372:
+other1396:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1374
+	BNE other1398
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -30545,7 +32689,7 @@ other1372:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1375:
+loop1399:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R25), F2
@@ -30554,12 +32698,12 @@ loop1375:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1375
+	BNE loop1399
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1371
+	B done1395
 
-other1374:
+other1398:
 	WORD $0x6f00e400 // movi v0.2d, #0000000000000000
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	MOVD linesArgs_aStride+0(R0), R10
@@ -30568,7 +32712,7 @@ other1374:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1376:
+loop1400:
 	ADD R6, R10, R25
 	WORD $0x6f00e403 // movi v3.2d, #0000000000000000
 	FMOVQ 0(R25), F2
@@ -30578,19 +32722,19 @@ loop1376:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1376
+	BNE loop1400
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1371:
+done1395:
 
-skip1370:
+skip1394:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1360
+	BNE loop1384
 	RET
 
 // func neonMax(args *linesArgs)
@@ -30603,13 +32747,13 @@ TEXT ·neonMax(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1377:
+loop1401:
 	MOVD $0, R6
 
-block1378:
+block1402:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1379
+	BGT done1403
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30632,7 +32776,7 @@ block1378:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1380:
+loop1404:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -30668,7 +32812,7 @@ loop1380:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1380
+	BNE loop1404
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -30686,12 +32830,12 @@ loop1380:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1378
+	B block1402
 
-done1379:
+done1403:
 	ADD $(64), R6, R8
 	CMP R4, R8
-	BGT done1382
+	BGT done1406
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30706,7 +32850,7 @@ done1379:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1383:
+loop1407:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -30726,7 +32870,7 @@ loop1383:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1383
+	BNE loop1407
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -30737,10 +32881,10 @@ loop1383:
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1382:
+done1406:
 	ADD $(32), R6, R9
 	CMP R4, R9
-	BGT done1385
+	BGT done1409
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30751,7 +32895,7 @@ done1382:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1386:
+loop1410:
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -30763,19 +32907,19 @@ loop1386:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1386
+	BNE loop1410
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1385:
+done1409:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1387
+	CBZ R25, skip1411
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1389
+	BNE other1413
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30786,7 +32930,7 @@ done1385:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1390:
+loop1414:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -30799,17 +32943,17 @@ loop1390:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1390
+	BNE loop1414
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1388
+	B done1412
 
-other1389:
+other1413:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1391
+	BNE other1415
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30820,7 +32964,7 @@ other1389:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1392:
+loop1416:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -30833,14 +32977,14 @@ loop1392:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1392
+	BNE loop1416
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1388
+	B done1412
 
-other1391:
+other1415:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30851,7 +32995,7 @@ other1391:
 	ADD R25, R10
 	MOVD linesArgs_length+0(R0), R11
 
-loop1393:
+loop1417:
 	ADD R6, R10, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -30865,21 +33009,21 @@ loop1393:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R10
 	SUBS $1, R11
-	BNE loop1393
+	BNE loop1417
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1388:
+done1412:
 
-skip1387:
+skip1411:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1377
+	BNE loop1401
 	RET
 
 // func neonLogSumExp(args *linesArgs)
@@ -30892,13 +33036,13 @@ TEXT ·neonLogSumExp(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1394:
+loop1418:
 	MOVD $0, R6
 
-block1395:
+block1419:
 	ADD $(32), R6, R7
 	CMP R4, R7
-	BGT done1396
+	BGT done1420
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -30908,1633 +33052,8 @@ block1395:
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
-
-loop1397:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F16, F17)
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1397
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1398:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1399
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-
-skip1399:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1398
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1400
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1401:
-	ADD R6, R9, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1401
-
-skip1400:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block1395
-
-done1396:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1402
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other1404
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1405:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1405
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1406:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1407
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-
-skip1407:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1406
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1408
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1409:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1409
-
-skip1408:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done1403
-
-other1404:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other1410
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1411:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1411
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1412:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1413
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-
-skip1413:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1412
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1414
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1415:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1415
-
-skip1414:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1403
-
-other1410:
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1416:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	FMOVD 16(R25), F17
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
-	BNE loop1416
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
-	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
-	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
-	FMOVQ 32(R26), F24
-	FMOVQ 32(R26), F25
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1417:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1418
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	FMOVD F1, 16(R25)
-
-skip1418:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1417
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1419
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1420:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	FMOVD F1, 16(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1420
-
-skip1419:
-	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
-	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
-	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
-	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
-	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
-	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
-	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
-	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
-	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
-	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
-	WORD $0x4ea21c40 // mov v0.16b, v2.16b
-	WORD $0x4ea31c61 // mov v1.16b, v3.16b
-	FMOVQ 368(R26), F30
-	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
-	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
-	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
-	FMOVQ 400(R26), F6
-	FMOVQ 400(R26), F7
-	FMOVQ 384(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 416(R26), F30
-	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
-	FMOVQ 432(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
-	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 448(R26), F30
-	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
-	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	FMOVQ 464(R26), F30
-	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
-	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
-	FMOVQ 480(R26), F30
-	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
-	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
-	FMOVQ 16(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 496(R26), F30
-	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
-	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
-	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 512(R26), F17
-	FMOVQ 528(R26), F12
-	FMOVQ 528(R26), F13
-	FMOVQ 544(R26), F30
-	FMOVQ 544(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 560(R26), F30
-	FMOVQ 560(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 576(R26), F30
-	FMOVQ 576(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 592(R26), F30
-	FMOVQ 592(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 608(R26), F30
-	FMOVQ 608(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 624(R26), F30
-	FMOVQ 624(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	FMOVQ 640(R26), F30
-	FMOVQ 640(R26), F31
-	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
-	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
-	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
-	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
-	FMOVQ 656(R26), F30
-	FMOVQ 656(R26), F31
-	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
-	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x4ea21c5e // mov v30.16b, v2.16b
-	WORD $0x4ea31c7f // mov v31.16b, v3.16b
-	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
-	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
-	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
-	WORD $0x4ebf1fed // mov v13.16b, v31.16b
-	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
-	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
-	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
-	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
-	FMOVQ 672(R26), F30
-	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
-	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
-	FMOVQ 688(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 672(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	FMOVQ 704(R26), F30
-	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
-	FMOVQ 720(R26), F30
-	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
-	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
-	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
-	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
-	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
-	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	FMOVQ 0(R26), F30
-	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
-	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
-	FMOVQ 720(R26), F30
-	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
-	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
-	FMOVQ 672(R26), F30
-	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	FMOVD F1, 16(R25)
-
-done1403:
-
-skip1402:
-	MOVD grid_stride+0(R0), R25
-	ADD R25, R2
-	ADD $1, R3
-	SUBS $1, R5
-	BNE loop1394
-	RET
-
-// func neonLogSoftmax(args *linesArgs)
-TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
-	MOVD $constants<>(SB), R26
-	MOVD args+0(FP), R0
-	MOVD grid_mask+0(R0), R1
-	MOVD grid_out+0(R0), R2
-	MOVD grid_first+0(R0), R3
-	MOVD grid_whole+0(R0), R4
-	MOVD grid_rows+0(R0), R5
 
 loop1421:
-	MOVD $0, R6
-
-block1422:
-	ADD $(32), R6, R7
-	CMP R4, R7
-	BGT done1423
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1424:
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
@@ -32546,7 +33065,7 @@ loop1424:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1424
+	BNE loop1421
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32557,6 +33076,174 @@ loop1424:
 	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
 	FMOVQ 32(R26), F24
 	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1422:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1423
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+
+skip1423:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1422
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1424
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
@@ -32568,174 +33255,6 @@ loop1424:
 	MOVD linesArgs_length+0(R0), R10
 
 loop1425:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
-	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
-	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
-	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
-	FMOVQ 16(R26), F30
-	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
-	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1426
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-
-skip1426:
-	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
-	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
-	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
-	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
-	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
-	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1425
-	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1427
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD linesArgs_softmax+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1428:
 	ADD R6, R9, R25
 	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -32747,9 +33266,9 @@ loop1428:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1428
+	BNE loop1425
 
-skip1427:
+skip1424:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -32902,50 +33421,28 @@ skip1427:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1429:
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1429
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
-	B block1422
+	B block1419
 
-done1423:
+done1420:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1430
+	CBZ R25, skip1426
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1432
+	BNE other1428
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -32956,7 +33453,7 @@ done1423:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1433:
+loop1429:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVD 0(R25), F16
@@ -32969,7 +33466,7 @@ loop1433:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1433
+	BNE loop1429
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -32990,7 +33487,7 @@ loop1433:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1434:
+loop1430:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -33124,13 +33621,13 @@ loop1434:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1435
+	CBZ R25, skip1431
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 
-skip1435:
+skip1431:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -33142,9 +33639,9 @@ skip1435:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1434
+	BNE loop1430
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1436
+	CBZ R25, skip1432
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -33159,7 +33656,7 @@ skip1435:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1437:
+loop1433:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
@@ -33172,9 +33669,9 @@ loop1437:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1437
+	BNE loop1433
 
-skip1436:
+skip1432:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -33327,49 +33824,422 @@ skip1436:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done1427
+
+other1428:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1434
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1435:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1435
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1438:
+loop1436:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
+	FMOVQ 0(R25), F0
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1437
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
+	FMOVQ F0, 0(R25)
+
+skip1437:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1438
-	MOVD grid_stride+0(R0), R8
+	BNE loop1436
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1438
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	ADD R6, R2, R25
-	FMOVD F0, 0(R25)
-	B done1431
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
 
-other1432:
-	MOVD grid_mask+0(R0), R25
-	CMP $3, R25
-	BNE other1439
+loop1439:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1439
+
+skip1438:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1427
+
+other1434:
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -33384,6 +34254,7 @@ loop1440:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
+	FMOVD 16(R25), F17
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
 	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
@@ -33418,6 +34289,7 @@ loop1441:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
 	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
@@ -33553,6 +34425,7 @@ loop1441:
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
+	FMOVD F1, 16(R25)
 
 skip1442:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
@@ -33587,10 +34460,12 @@ loop1444:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
+	FMOVD F1, 16(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
@@ -33751,46 +34626,48 @@ skip1443:
 	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
 	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
 	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
-	WORD $0x4ea01c12 // mov v18.16b, v0.16b
-	WORD $0x4ea11c33 // mov v19.16b, v1.16b
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1445:
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
-	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
-	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1445
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
+	FMOVQ 0(R26), F30
+	WORD $0x4e3e1e82 // and v2.16b, v20.16b, v30.16b
+	WORD $0x4e3e1ea3 // and v3.16b, v21.16b, v30.16b
+	FMOVQ 720(R26), F30
+	WORD $0x4e62e7dc // fcmeq v28.2d, v30.2d, v2.2d
+	WORD $0x4e63e7dd // fcmeq v29.2d, v30.2d, v3.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6ebc1fc0 // bit v0.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc1 // bit v1.16b, v30.16b, v29.16b
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1431
+	FMOVD F1, 16(R25)
 
-other1439:
+done1427:
+
+skip1426:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop1418
+	RET
+
+// func neonLogSoftmax(args *linesArgs)
+TEXT ·neonLogSoftmax(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD grid_first+0(R0), R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop1445:
+	MOVD $0, R6
+
+block1446:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done1447
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -33801,11 +34678,9 @@ other1439:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1446:
+loop1448:
 	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	FMOVD 16(R25), F17
+	FLDPQ 0(R25), (F16, F17)
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
 	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
@@ -33815,7 +34690,7 @@ loop1446:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1446
+	BNE loop1448
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
@@ -33836,11 +34711,9 @@ loop1446:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1447:
+loop1449:
 	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
+	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
 	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
@@ -33971,14 +34844,13 @@ loop1447:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1448
+	CBZ R25, skip1450
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	FMOVD F1, 16(R25)
+	FSTPQ (F0, F1), 0(R25)
 
-skip1448:
+skip1450:
 	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
 	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
 	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
@@ -33990,9 +34862,9 @@ skip1448:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1447
+	BNE loop1449
 	MOVD linesArgs_softmax+0(R0), R25
-	CBZ R25, skip1449
+	CBZ R25, skip1451
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -34007,24 +34879,21 @@ skip1448:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1450:
+loop1452:
 	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
+	FLDPQ 0(R25), (F0, F1)
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	FMOVD F1, 16(R25)
+	FSTPQ (F0, F1), 0(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1450
+	BNE loop1452
 
-skip1449:
+skip1451:
 	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
 	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
 	FMOVQ 16(R26), F30
@@ -34189,63 +35058,38 @@ skip1449:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1451:
+loop1453:
 	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
+	FLDPQ 0(R25), (F0, F1)
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
 	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
 	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
-	FMOVQ F0, 0(R25)
-	FMOVD F1, 16(R25)
+	FSTPQ (F0, F1), 0(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1451
+	BNE loop1453
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
 	ADD R25, R8
 	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	FMOVD 16(R25), F1
+	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	FMOVD F1, 16(R25)
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block1446
 
-done1431:
-
-skip1430:
-	MOVD grid_stride+0(R0), R25
-	ADD R25, R2
-	ADD $1, R3
-	SUBS $1, R5
-	BNE loop1421
-	RET
-
-// func neonSoftmax(args *linesArgs)
-TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
-	MOVD $constants<>(SB), R26
-	MOVD args+0(FP), R0
-	MOVD grid_mask+0(R0), R1
-	MOVD grid_out+0(R0), R2
-	MOVD grid_first+0(R0), R3
-	MOVD grid_whole+0(R0), R4
-	MOVD grid_rows+0(R0), R5
-
-loop1452:
-	MOVD $0, R6
-
-block1453:
-	ADD $(32), R6, R7
-	CMP R4, R7
-	BGT done1454
+done1447:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip1454
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other1456
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -34256,9 +35100,10 @@ block1453:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1455:
+loop1457:
 	ADD R6, R8, R25
-	FLDPQ 0(R25), (F16, F17)
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
 	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
 	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
 	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
@@ -34268,28 +35113,40 @@ loop1455:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1455
+	BNE loop1457
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
 	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1456:
+loop1458:
 	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -34410,16 +35267,28 @@ loop1456:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1459
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
+	FMOVD F0, 0(R25)
+
+skip1459:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1456
+	BNE loop1458
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1460
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -34430,70 +35299,180 @@ loop1456:
 	ADD R25, R8
 	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1457:
+loop1461:
 	ADD R6, R9, R25
-	FLDPQ 0(R25), (F0, F1)
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
 	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
-	FSTPQ (F0, F1), 0(R25)
+	FMOVD F0, 0(R25)
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1457
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	FLDPQ 0(R25), (F0, F1)
-	ADD R6, R2, R25
-	FSTPQ (F0, F1), 0(R25)
-	ADD $32, R6
-	B block1453
-
-done1454:
-	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1458
-	MOVD grid_mask+0(R0), R25
-	CMP $1, R25
-	BNE other1460
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1461:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVD 0(R25), F16
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
 	BNE loop1461
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+
+skip1460:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
@@ -34510,128 +35489,8 @@ loop1462:
 	FMOVD 0(R25), F0
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
-	FMOVQ 48(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
-	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
-	FMOVQ 64(R26), F2
-	FMOVQ 64(R26), F3
-	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
-	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
-	FMOVQ 80(R26), F2
-	FMOVQ 80(R26), F3
-	FMOVQ 96(R26), F30
-	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
-	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
-	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
-	FMOVQ 112(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	FMOVQ 128(R26), F30
-	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
-	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 144(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F4
-	FMOVQ 160(R26), F5
-	FMOVQ 176(R26), F30
-	FMOVQ 176(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 192(R26), F30
-	FMOVQ 192(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 208(R26), F30
-	FMOVQ 208(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 224(R26), F30
-	FMOVQ 224(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 240(R26), F30
-	FMOVQ 240(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 256(R26), F30
-	FMOVQ 256(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 272(R26), F30
-	FMOVQ 272(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 288(R26), F30
-	FMOVQ 288(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	FMOVQ 304(R26), F30
-	FMOVQ 304(R26), F31
-	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
-	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
-	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
-	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
-	FMOVQ 320(R26), F30
-	FMOVQ 320(R26), F31
-	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
-	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
-	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
-	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
-	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
-	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
-	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
-	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
-	FMOVQ 80(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 320(R26), F30
-	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
-	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
-	FMOVQ 80(R26), F30
-	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
-	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
-	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	FMOVQ 336(R26), F30
-	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
-	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4ea41c9e // mov v30.16b, v4.16b
-	WORD $0x4ea51cbf // mov v31.16b, v5.16b
-	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
-	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
-	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
-	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
-	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
 	ADD R6, R9, R25
 	FMOVD F0, 0(R25)
 	MOVD linesArgs_step+0(R0), R25
@@ -34640,34 +35499,6 @@ loop1462:
 	ADD R25, R9
 	SUBS $1, R10
 	BNE loop1462
-	FMOVQ 16(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
-	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_aStride+0(R0), R9
-	MUL R3, R9
-	MOVD grid_out+0(R0), R25
-	ADD R25, R9
-	MOVD linesArgs_length+0(R0), R10
-
-loop1463:
-	ADD R6, R9, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVD 0(R25), F0
-	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
-	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
-	ADD R6, R9, R25
-	FMOVD F0, 0(R25)
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R9
-	SUBS $1, R10
-	BNE loop1463
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -34677,12 +35508,12 @@ loop1463:
 	FMOVD 0(R25), F0
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1459
+	B done1455
 
-other1460:
+other1456:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1464
+	BNE other1463
 	FMOVQ 688(R26), F0
 	FMOVQ 688(R26), F1
 	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
@@ -34693,7 +35524,7 @@ other1460:
 	ADD R25, R8
 	MOVD linesArgs_length+0(R0), R9
 
-loop1465:
+loop1464:
 	ADD R6, R8, R25
 	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
 	FMOVQ 0(R25), F16
@@ -34706,29 +35537,40 @@ loop1465:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	SUBS $1, R9
-	BNE loop1465
+	BNE loop1464
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4ea01c14 // mov v20.16b, v0.16b
 	WORD $0x4ea11c35 // mov v21.16b, v1.16b
 	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
 	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1466:
+loop1465:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
 	FMOVQ 48(R26), F2
 	FMOVQ 48(R26), F3
 	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
@@ -34849,16 +35691,28 @@ loop1466:
 	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1466
 	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
 	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
 	ADD R6, R9, R25
 	FMOVQ F0, 0(R25)
+
+skip1466:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R8
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1466
+	BNE loop1465
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1467
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -34869,11 +35723,11 @@ loop1466:
 	ADD R25, R8
 	MOVD linesArgs_aStride+0(R0), R9
 	MUL R3, R9
-	MOVD grid_out+0(R0), R25
+	MOVD linesArgs_softmax+0(R0), R25
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1467:
+loop1468:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -34886,50 +35740,163 @@ loop1467:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1467
-	MOVD grid_stride+0(R0), R8
-	MUL R3, R8
-	MOVD grid_out+0(R0), R25
-	ADD R25, R8
-	ADD R6, R8, R25
-	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
-	FMOVQ 0(R25), F0
-	ADD R6, R2, R25
-	FMOVQ F0, 0(R25)
-	B done1459
-
-other1464:
-	FMOVQ 688(R26), F0
-	FMOVQ 688(R26), F1
-	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
-	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
-	MOVD linesArgs_aStride+0(R0), R8
-	MUL R3, R8
-	MOVD linesArgs_a+0(R0), R25
-	ADD R25, R8
-	MOVD linesArgs_length+0(R0), R9
-
-loop1468:
-	ADD R6, R8, R25
-	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
-	FMOVQ 0(R25), F16
-	FMOVD 16(R25), F17
-	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
-	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
-	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
-	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
-	MOVD linesArgs_step+0(R0), R25
-	ADD R25, R8
-	SUBS $1, R9
 	BNE loop1468
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4ea01c14 // mov v20.16b, v0.16b
-	WORD $0x4ea11c35 // mov v21.16b, v1.16b
-	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
-	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+
+skip1467:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
 	MOVD linesArgs_aStride+0(R0), R8
 	MUL R3, R8
 	MOVD linesArgs_a+0(R0), R25
@@ -34944,6 +35911,1183 @@ loop1469:
 	ADD R6, R8, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1469
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1455
+
+other1463:
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1470:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	FMOVD 16(R25), F17
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1470
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	WORD $0x6f00e416 // movi v22.2d, #0000000000000000
+	WORD $0x6f00e417 // movi v23.2d, #0000000000000000
+	FMOVQ 32(R26), F24
+	FMOVQ 32(R26), F25
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1471:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x6f00e41a // movi v26.2d, #0000000000000000
+	WORD $0x6f00e41b // movi v27.2d, #0000000000000000
+	WORD $0x4e60e75c // fcmeq v28.2d, v26.2d, v0.2d
+	WORD $0x4e61e77d // fcmeq v29.2d, v27.2d, v1.2d
+	FMOVQ 16(R26), F30
+	WORD $0x6ebc1fda // bit v26.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fdb // bit v27.16b, v30.16b, v29.16b
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1472
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	FMOVD F1, 16(R25)
+
+skip1472:
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd421 // fsub v1.2d, v1.2d, v27.2d
+	WORD $0x4e60d6d6 // fadd v22.2d, v22.2d, v0.2d
+	WORD $0x4e61d6f7 // fadd v23.2d, v23.2d, v1.2d
+	WORD $0x4e7ad718 // fadd v24.2d, v24.2d, v26.2d
+	WORD $0x4e7bd739 // fadd v25.2d, v25.2d, v27.2d
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1471
+	MOVD linesArgs_softmax+0(R0), R25
+	CBZ R25, skip1473
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD linesArgs_softmax+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1474:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	FMOVD F1, 16(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1474
+
+skip1473:
+	WORD $0x4e78d6c0 // fadd v0.2d, v22.2d, v24.2d
+	WORD $0x4e79d6e1 // fadd v1.2d, v23.2d, v25.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4e7ed402 // fadd v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ed423 // fadd v3.2d, v1.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed452 // fsub v18.2d, v2.2d, v30.2d
+	WORD $0x4efed473 // fsub v19.2d, v3.2d, v30.2d
+	WORD $0x4ef2d412 // fsub v18.2d, v0.2d, v18.2d
+	WORD $0x4ef3d433 // fsub v19.2d, v1.2d, v19.2d
+	WORD $0x6e62fe52 // fdiv v18.2d, v18.2d, v2.2d
+	WORD $0x6e63fe73 // fdiv v19.2d, v19.2d, v3.2d
+	WORD $0x4e72e65c // fcmeq v28.2d, v18.2d, v18.2d
+	WORD $0x4e73e67d // fcmeq v29.2d, v19.2d, v19.2d
+	FMOVQ 672(R26), F30
+	WORD $0x6efc1fd2 // bif v18.16b, v30.16b, v28.16b
+	WORD $0x6efd1fd3 // bif v19.16b, v30.16b, v29.16b
+	WORD $0x4ea21c40 // mov v0.16b, v2.16b
+	WORD $0x4ea31c61 // mov v1.16b, v3.16b
+	FMOVQ 368(R26), F30
+	WORD $0x6e7edc02 // fmul v2.2d, v0.2d, v30.2d
+	WORD $0x6e7edc23 // fmul v3.2d, v1.2d, v30.2d
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6efc1c02 // bif v2.16b, v0.16b, v28.16b
+	WORD $0x6efd1c23 // bif v3.16b, v1.16b, v29.16b
+	FMOVQ 400(R26), F6
+	FMOVQ 400(R26), F7
+	FMOVQ 384(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 416(R26), F30
+	WORD $0x6ebc1fc6 // bit v6.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc7 // bit v7.16b, v30.16b, v29.16b
+	FMOVQ 432(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
+	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
+	FMOVQ 448(R26), F30
+	WORD $0x4ebe1c84 // orr v4.16b, v4.16b, v30.16b
+	WORD $0x4ebe1ca5 // orr v5.16b, v5.16b, v30.16b
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 464(R26), F30
+	WORD $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	FMOVQ 480(R26), F30
+	WORD $0x4efe8442 // add v2.2d, v2.2d, v30.2d
+	WORD $0x4efe8463 // add v3.2d, v3.2d, v30.2d
+	FMOVQ 16(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 496(R26), F30
+	WORD $0x4e7ed448 // fadd v8.2d, v2.2d, v30.2d
+	WORD $0x4e7ed469 // fadd v9.2d, v3.2d, v30.2d
+	WORD $0x6e68fc48 // fdiv v8.2d, v2.2d, v8.2d
+	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
+	FMOVQ 512(R26), F16
+	FMOVQ 512(R26), F17
+	FMOVQ 528(R26), F12
+	FMOVQ 528(R26), F13
+	FMOVQ 544(R26), F30
+	FMOVQ 544(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 560(R26), F30
+	FMOVQ 560(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 576(R26), F30
+	FMOVQ 576(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 592(R26), F30
+	FMOVQ 592(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 608(R26), F30
+	FMOVQ 608(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 624(R26), F30
+	FMOVQ 624(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	FMOVQ 640(R26), F30
+	FMOVQ 640(R26), F31
+	WORD $0x4e6ece1e // fmla v30.2d, v16.2d, v14.2d
+	WORD $0x4e6fce3f // fmla v31.2d, v17.2d, v15.2d
+	WORD $0x4ebe1fd0 // mov v16.16b, v30.16b
+	WORD $0x4ebf1ff1 // mov v17.16b, v31.16b
+	FMOVQ 656(R26), F30
+	FMOVQ 656(R26), F31
+	WORD $0x4e6ecd9e // fmla v30.2d, v12.2d, v14.2d
+	WORD $0x4e6fcdbf // fmla v31.2d, v13.2d, v15.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x4e70cd4c // fmla v12.2d, v10.2d, v16.2d
+	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
+	WORD $0x4ea21c5e // mov v30.16b, v2.16b
+	WORD $0x4ea31c7f // mov v31.16b, v3.16b
+	WORD $0x4eeacd9e // fmls v30.2d, v12.2d, v10.2d
+	WORD $0x4eebcdbf // fmls v31.2d, v13.2d, v11.2d
+	WORD $0x4ebe1fcc // mov v12.16b, v30.16b
+	WORD $0x4ebf1fed // mov v13.16b, v31.16b
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	WORD $0x6e69ddad // fmul v13.2d, v13.2d, v9.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc8c // fmls v12.2d, v4.2d, v30.2d
+	WORD $0x4efeccad // fmls v13.2d, v5.2d, v30.2d
+	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
+	WORD $0x4eedd463 // fsub v3.2d, v3.2d, v13.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4e7ecc82 // fmla v2.2d, v4.2d, v30.2d
+	WORD $0x4e7ecca3 // fmla v3.2d, v5.2d, v30.2d
+	FMOVQ 672(R26), F30
+	WORD $0x4e60e7dc // fcmeq v28.2d, v30.2d, v0.2d
+	WORD $0x4e61e7dd // fcmeq v29.2d, v30.2d, v1.2d
+	FMOVQ 688(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 672(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	FMOVQ 704(R26), F30
+	WORD $0x6ebc1fc2 // bit v2.16b, v30.16b, v28.16b
+	WORD $0x6ebd1fc3 // bit v3.16b, v30.16b, v29.16b
+	FMOVQ 720(R26), F30
+	WORD $0x6ee0e7dc // fcmgt v28.2d, v30.2d, v0.2d
+	WORD $0x6ee1e7dd // fcmgt v29.2d, v30.2d, v1.2d
+	WORD $0x6ebc1c40 // bit v0.16b, v2.16b, v28.16b
+	WORD $0x6ebd1c61 // bit v1.16b, v3.16b, v29.16b
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d421 // fadd v1.2d, v1.2d, v19.2d
+	WORD $0x4ea01c12 // mov v18.16b, v0.16b
+	WORD $0x4ea11c33 // mov v19.16b, v1.16b
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1475:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	WORD $0x4ef2d400 // fsub v0.2d, v0.2d, v18.2d
+	WORD $0x4ef3d421 // fsub v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	FMOVD F1, 16(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1475
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	FMOVD 16(R25), F1
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	FMOVD F1, 16(R25)
+
+done1455:
+
+skip1454:
+	MOVD grid_stride+0(R0), R25
+	ADD R25, R2
+	ADD $1, R3
+	SUBS $1, R5
+	BNE loop1445
+	RET
+
+// func neonSoftmax(args *linesArgs)
+TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R26
+	MOVD args+0(FP), R0
+	MOVD grid_mask+0(R0), R1
+	MOVD grid_out+0(R0), R2
+	MOVD grid_first+0(R0), R3
+	MOVD grid_whole+0(R0), R4
+	MOVD grid_rows+0(R0), R5
+
+loop1476:
+	MOVD $0, R6
+
+block1477:
+	ADD $(32), R6, R7
+	CMP R4, R7
+	BGT done1478
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1479:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F16, F17)
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1479
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1480:
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1480
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1481:
+	ADD R6, R9, R25
+	FLDPQ 0(R25), (F0, F1)
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FSTPQ (F0, F1), 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1481
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	FLDPQ 0(R25), (F0, F1)
+	ADD R6, R2, R25
+	FSTPQ (F0, F1), 0(R25)
+	ADD $32, R6
+	B block1477
+
+done1478:
+	MOVD grid_mask+0(R0), R25
+	CBZ R25, skip1482
+	MOVD grid_mask+0(R0), R25
+	CMP $1, R25
+	BNE other1484
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1485:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVD 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1485
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1486:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1486
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1487:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVD F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1487
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVD 0(R25), F0
+	ADD R6, R2, R25
+	FMOVD F0, 0(R25)
+	B done1483
+
+other1484:
+	MOVD grid_mask+0(R0), R25
+	CMP $3, R25
+	BNE other1488
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1489:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1489
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1490:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
+	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
+	FMOVQ 48(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4ee0f440 // fmin v0.2d, v2.2d, v0.2d
+	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F2
+	FMOVQ 64(R26), F3
+	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 80(R26), F2
+	FMOVQ 80(R26), F3
+	FMOVQ 96(R26), F30
+	WORD $0x4e7ecc02 // fmla v2.2d, v0.2d, v30.2d
+	WORD $0x4e7ecc23 // fmla v3.2d, v1.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed442 // fsub v2.2d, v2.2d, v30.2d
+	WORD $0x4efed463 // fsub v3.2d, v3.2d, v30.2d
+	FMOVQ 112(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	FMOVQ 128(R26), F30
+	WORD $0x4efecc40 // fmls v0.2d, v2.2d, v30.2d
+	WORD $0x4efecc61 // fmls v1.2d, v3.2d, v30.2d
+	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
+	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
+	FMOVQ 144(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F4
+	FMOVQ 160(R26), F5
+	FMOVQ 176(R26), F30
+	FMOVQ 176(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 192(R26), F30
+	FMOVQ 192(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 208(R26), F30
+	FMOVQ 208(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 224(R26), F30
+	FMOVQ 224(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 240(R26), F30
+	FMOVQ 240(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 256(R26), F30
+	FMOVQ 256(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 272(R26), F30
+	FMOVQ 272(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 288(R26), F30
+	FMOVQ 288(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	FMOVQ 304(R26), F30
+	FMOVQ 304(R26), F31
+	WORD $0x4e66cd1e // fmla v30.2d, v8.2d, v6.2d
+	WORD $0x4e67cd3f // fmla v31.2d, v9.2d, v7.2d
+	WORD $0x4ebe1fc8 // mov v8.16b, v30.16b
+	WORD $0x4ebf1fe9 // mov v9.16b, v31.16b
+	FMOVQ 320(R26), F30
+	FMOVQ 320(R26), F31
+	WORD $0x4e66cc9e // fmla v30.2d, v4.2d, v6.2d
+	WORD $0x4e67ccbf // fmla v31.2d, v5.2d, v7.2d
+	WORD $0x4ebe1fc4 // mov v4.16b, v30.16b
+	WORD $0x4ebf1fe5 // mov v5.16b, v31.16b
+	WORD $0x4e68cc04 // fmla v4.2d, v0.2d, v8.2d
+	WORD $0x4e69cc25 // fmla v5.2d, v1.2d, v9.2d
+	WORD $0x4e66cc80 // fmla v0.2d, v4.2d, v6.2d
+	WORD $0x4e67cca1 // fmla v1.2d, v5.2d, v7.2d
+	FMOVQ 80(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ecc44 // fmla v4.2d, v2.2d, v30.2d
+	WORD $0x4e7ecc65 // fmla v5.2d, v3.2d, v30.2d
+	FMOVQ 80(R26), F30
+	WORD $0x4efed484 // fsub v4.2d, v4.2d, v30.2d
+	WORD $0x4efed4a5 // fsub v5.2d, v5.2d, v30.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed484 // fadd v4.2d, v4.2d, v30.2d
+	WORD $0x4e7ed4a5 // fadd v5.2d, v5.2d, v30.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	FMOVQ 336(R26), F30
+	WORD $0x4e7ed442 // fadd v2.2d, v2.2d, v30.2d
+	WORD $0x4e7ed463 // fadd v3.2d, v3.2d, v30.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4ea41c9e // mov v30.16b, v4.16b
+	WORD $0x4ea51cbf // mov v31.16b, v5.16b
+	WORD $0x4e64cc1e // fmla v30.2d, v0.2d, v4.2d
+	WORD $0x4e65cc3f // fmla v31.2d, v1.2d, v5.2d
+	WORD $0x4ebe1fc0 // mov v0.16b, v30.16b
+	WORD $0x4ebf1fe1 // mov v1.16b, v31.16b
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4e60d652 // fadd v18.2d, v18.2d, v0.2d
+	WORD $0x4e61d673 // fadd v19.2d, v19.2d, v1.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1490
+	FMOVQ 16(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
+	WORD $0x6e73fc33 // fdiv v19.2d, v1.2d, v19.2d
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1491:
+	ADD R6, R9, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
+	WORD $0x6e73dc21 // fmul v1.2d, v1.2d, v19.2d
+	ADD R6, R9, R25
+	FMOVQ F0, 0(R25)
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R9
+	SUBS $1, R10
+	BNE loop1491
+	MOVD grid_stride+0(R0), R8
+	MUL R3, R8
+	MOVD grid_out+0(R0), R25
+	ADD R25, R8
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
+	ADD R6, R2, R25
+	FMOVQ F0, 0(R25)
+	B done1483
+
+other1488:
+	FMOVQ 688(R26), F0
+	FMOVQ 688(R26), F1
+	WORD $0x6f00e408 // movi v8.2d, #0000000000000000
+	WORD $0x6f00e409 // movi v9.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_length+0(R0), R9
+
+loop1492:
+	ADD R6, R8, R25
+	WORD $0x6f00e411 // movi v17.2d, #0000000000000000
+	FMOVQ 0(R25), F16
+	FMOVD 16(R25), F17
+	WORD $0x4e70f400 // fmax v0.2d, v0.2d, v16.2d
+	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
+	WORD $0x4e70e61c // fcmeq v28.2d, v16.2d, v16.2d
+	WORD $0x4e71e63d // fcmeq v29.2d, v17.2d, v17.2d
+	WORD $0x6efc1e08 // bif v8.16b, v16.16b, v28.16b
+	WORD $0x6efd1e29 // bif v9.16b, v17.16b, v29.16b
+	MOVD linesArgs_step+0(R0), R25
+	ADD R25, R8
+	SUBS $1, R9
+	BNE loop1492
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6f00e412 // movi v18.2d, #0000000000000000
+	WORD $0x6f00e413 // movi v19.2d, #0000000000000000
+	MOVD linesArgs_aStride+0(R0), R8
+	MUL R3, R8
+	MOVD linesArgs_a+0(R0), R25
+	ADD R25, R8
+	MOVD linesArgs_aStride+0(R0), R9
+	MUL R3, R9
+	MOVD grid_out+0(R0), R25
+	ADD R25, R9
+	MOVD linesArgs_length+0(R0), R10
+
+loop1493:
+	ADD R6, R8, R25
+	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
+	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
 	WORD $0x4ef4d400 // fsub v0.2d, v0.2d, v20.2d
 	WORD $0x4ef5d421 // fsub v1.2d, v1.2d, v21.2d
@@ -35077,7 +37221,7 @@ loop1469:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1469
+	BNE loop1493
 	FMOVQ 16(R26), F0
 	FMOVQ 16(R26), F1
 	WORD $0x6e72fc12 // fdiv v18.2d, v0.2d, v18.2d
@@ -35092,7 +37236,7 @@ loop1469:
 	ADD R25, R9
 	MOVD linesArgs_length+0(R0), R10
 
-loop1470:
+loop1494:
 	ADD R6, R9, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
@@ -35107,7 +37251,7 @@ loop1470:
 	MOVD linesArgs_step+0(R0), R25
 	ADD R25, R9
 	SUBS $1, R10
-	BNE loop1470
+	BNE loop1494
 	MOVD grid_stride+0(R0), R8
 	MUL R3, R8
 	MOVD grid_out+0(R0), R25
@@ -35120,14 +37264,14 @@ loop1470:
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1459:
+done1483:
 
-skip1458:
+skip1482:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1452
+	BNE loop1476
 	RET
 
 // func neonMove(args *mapArgs)
@@ -35139,19 +37283,19 @@ TEXT ·neonMove(SB), NOSPLIT, $0-8
 	MOVD grid_whole+0(R0), R4
 	MOVD grid_rows+0(R0), R5
 
-loop1471:
+loop1495:
 	MOVD $0, R6
 
-block1472:
+block1496:
 	ADD $(128), R6, R7
 	CMP R4, R7
-	BGT done1473
+	BGT done1497
 	MOVD mapArgs_a+8(R0), R8
 	MUL R3, R8
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R8
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1474
+	CBZ R25, skip1498
 	ADD R6, R8, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R8, R25
@@ -35160,9 +37304,9 @@ block1472:
 	FLDPQ 64(R25), (F4, F5)
 	ADD R6, R8, R25
 	FLDPQ 96(R25), (F6, F7)
-	B done1475
+	B done1499
 
-skip1474:
+skip1498:
 	VLD1R 0(R8), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R8), [V2.D2]
@@ -35172,7 +37316,7 @@ skip1474:
 	VLD1R 0(R8), [V6.D2]
 	WORD $0x4ea61cc7 // mov v7.16b, v6.16b
 
-done1475:
+done1499:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
@@ -35182,140 +37326,140 @@ done1475:
 	ADD R6, R2, R25
 	FSTPQ (F6, F7), 96(R25)
 	ADD $128, R6
-	B block1472
+	B block1496
 
-done1473:
+done1497:
 	ADD $(64), R6, R9
 	CMP R4, R9
-	BGT done1477
+	BGT done1501
 	MOVD mapArgs_a+8(R0), R10
 	MUL R3, R10
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R10
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1478
+	CBZ R25, skip1502
 	ADD R6, R10, R25
 	FLDPQ 0(R25), (F0, F1)
 	ADD R6, R10, R25
 	FLDPQ 32(R25), (F2, F3)
-	B done1479
+	B done1503
 
-skip1478:
+skip1502:
 	VLD1R 0(R10), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 	VLD1R 0(R10), [V2.D2]
 	WORD $0x4ea21c43 // mov v3.16b, v2.16b
 
-done1479:
+done1503:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD R6, R2, R25
 	FSTPQ (F2, F3), 32(R25)
 	ADD $64, R6
 
-done1477:
+done1501:
 	ADD $(32), R6, R11
 	CMP R4, R11
-	BGT done1481
+	BGT done1505
 	MOVD mapArgs_a+8(R0), R12
 	MUL R3, R12
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R12
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1482
+	CBZ R25, skip1506
 	ADD R6, R12, R25
 	FLDPQ 0(R25), (F0, F1)
-	B done1483
+	B done1507
 
-skip1482:
+skip1506:
 	VLD1R 0(R12), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1483:
+done1507:
 	ADD R6, R2, R25
 	FSTPQ (F0, F1), 0(R25)
 	ADD $32, R6
 
-done1481:
+done1505:
 	MOVD grid_mask+0(R0), R25
-	CBZ R25, skip1484
+	CBZ R25, skip1508
 	MOVD grid_mask+0(R0), R25
 	CMP $1, R25
-	BNE other1486
+	BNE other1510
 	MOVD mapArgs_a+8(R0), R13
 	MUL R3, R13
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R13
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1487
+	CBZ R25, skip1511
 	ADD R6, R13, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVD 0(R25), F0
-	B done1488
+	B done1512
 
-skip1487:
+skip1511:
 	VLD1R 0(R13), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1488:
+done1512:
 	ADD R6, R2, R25
 	FMOVD F0, 0(R25)
-	B done1485
+	B done1509
 
-other1486:
+other1510:
 	MOVD grid_mask+0(R0), R25
 	CMP $3, R25
-	BNE other1489
+	BNE other1513
 	MOVD mapArgs_a+8(R0), R14
 	MUL R3, R14
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R14
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1490
+	CBZ R25, skip1514
 	ADD R6, R14, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
-	B done1491
+	B done1515
 
-skip1490:
+skip1514:
 	VLD1R 0(R14), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1491:
+done1515:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
-	B done1485
+	B done1509
 
-other1489:
+other1513:
 	MOVD mapArgs_a+8(R0), R15
 	MUL R3, R15
 	MOVD mapArgs_a+0(R0), R25
 	ADD R25, R15
 	MOVD mapArgs_a+16(R0), R25
-	CBZ R25, skip1492
+	CBZ R25, skip1516
 	ADD R6, R15, R25
 	WORD $0x6f00e401 // movi v1.2d, #0000000000000000
 	FMOVQ 0(R25), F0
 	FMOVD 16(R25), F1
-	B done1493
+	B done1517
 
-skip1492:
+skip1516:
 	VLD1R 0(R15), [V0.D2]
 	WORD $0x4ea01c01 // mov v1.16b, v0.16b
 
-done1493:
+done1517:
 	ADD R6, R2, R25
 	FMOVQ F0, 0(R25)
 	FMOVD F1, 16(R25)
 
-done1485:
+done1509:
 
-skip1484:
+skip1508:
 	MOVD grid_stride+0(R0), R25
 	ADD R25, R2
 	ADD $1, R3
 	SUBS $1, R5
-	BNE loop1471
+	BNE loop1495
 	RET
 
 DATA constants<>+0(SB)/8, $0x7fffffffffffffff

@@ -201,13 +201,21 @@ func (g *generator) mapKernels() {
 		name, args := g.beginWithArgs(f.kind, "mapArgs")
 		g.entry("prim.%s: %s,", f.kind, name)
 		vectors := int(unroll)
-		if f.traits&long != 0 {
+		var recorded *recording
+		if f.traits == long {
+			recorded = g.record(f.emit)
+			vectors = recorded.copies()
+		} else if f.traits&long != 0 {
 			vectors = 1
 		}
 		g.eachBlock(args, vectors, nil, func(block block) {
 			block.readOperand(field(args, "mapArgs_a"), 0)
 			if f.traits&binary != 0 {
 				block.readOperand(field(args, "mapArgs_b"), unroll)
+			}
+			if recorded != nil {
+				recorded.interleave(block.vectors)
+				return
 			}
 			for a = range block.vectors {
 				b = unroll + a
