@@ -3,6 +3,7 @@ package autodiff_test
 import (
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -54,4 +55,25 @@ func TestEachCallOfAFunctionStandsAlone(t *testing.T) {
 		})
 	}
 	callers.Wait()
+}
+
+// A large argument is not searched where the result would show a bad number.
+func TestAFunctionRefusesEveryNumberThatIsNotFinite(t *testing.T) {
+	const n = 50_000
+	for name, build := range map[string]func(a, b node) node{
+		"a product with zeros": ops.Dot,
+		"a difference":         func(a, b node) node { return ops.Sum(ops.Add(ops.Sub(a, a), b)) },
+		"a tanh":               func(a, b node) node { return ops.Sum(ops.Tanh(ops.Add(a, b))) },
+		"a slice":              func(a, b node) node { return ops.Add(ops.Sum(ops.Slice(a, 0, 0, 5)), ops.Sum(b)) },
+		"no use":               func(_, b node) node { return ops.Sum(b) },
+	} {
+		f := autodiff.NewFunction(func(x, _, eta, _ model.Inputs) node { return build(x.Get("a"), eta.Get("b")) })
+		for _, bad := range []float64{math.NaN(), math.Inf(-1)} {
+			a := make([]float64, n)
+			a[77] = bad
+			if _, err := f.Eval(vector("a", a...), nil, vector("b", make([]float64, n)...), nil); err == nil || !strings.Contains(err.Error(), "at element 77") {
+				t.Errorf("%s of %v gave %v", name, bad, err)
+			}
+		}
+	}
 }

@@ -138,7 +138,10 @@ func (l Layout) Pack(flat []float64, values model.Values) error {
 }
 
 // Check refuses values with other names or shapes than the layout's, or that are not finite.
-func (l Layout) Check(values model.Values) error {
+func (l Layout) Check(values model.Values) error { return l.CheckTrusting(values, nil) }
+
+// CheckTrusting is [Layout.Check], but takes the marked fields to be finite. trusted may be nil.
+func (l Layout) CheckTrusting(values model.Values, trusted []bool) error {
 	given := make([]bool, len(l.Fields))
 	for _, t := range values {
 		i := l.Index(t.Name)
@@ -156,10 +159,12 @@ func (l Layout) Check(values model.Values) error {
 			return fmt.Errorf("%s %q: shape mismatch: got %v with %d numbers, want %v",
 				l.Role, t.Name, prim.Shape(t.Shape), len(t.Data), want)
 		}
+		if given[i] = true; trusted != nil && trusted[i] {
+			continue
+		}
 		if bad := kernel.Best().FirstNonFinite(t.Data); bad >= 0 {
 			return fmt.Errorf("%s %q has %v at element %d", l.Role, t.Name, t.Data[bad], bad)
 		}
-		given[i] = true
 	}
 	if i := slices.Index(given, false); i >= 0 {
 		return fmt.Errorf("%s %q is missing: %[1]s has %[3]s", l.Role, l.Fields[i].Name, l.Names())

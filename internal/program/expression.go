@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/csbo/csbo/internal/compiler/ir"
 	"github.com/csbo/csbo/internal/compiler/kernel"
 	"github.com/csbo/csbo/internal/compiler/passes"
+	"github.com/csbo/csbo/internal/compiler/proof"
 	"github.com/csbo/csbo/internal/layout"
 	"github.com/csbo/csbo/internal/memory"
 	"github.com/csbo/csbo/internal/protect"
@@ -22,6 +24,9 @@ type Expression struct {
 	plan     *plan
 	// inPlace says that a call prepares its kernels anew on the caller's memory, and copies nothing.
 	inPlace bool
+	// trusted marks the arguments that such a call need not search for NaNs, since those would show in the smaller result.
+	trusted [4][]bool
+	trusts  bool
 	// idle holds the *expressionMachine that no call is running.
 	idle sync.Pool
 }
@@ -53,8 +58,25 @@ func NewExpression(build model.Func, s layout.Signature) (_ *Expression, err err
 	}
 	const copiesPerCall = 2048 // Preparing a kernel call takes about as long as copying this many numbers.
 	e := &Expression{function: f, plan: newPlan(program)}
-	e.inPlace = e.numbers() > copiesPerCall*exec.Calls(program)
+	if e.inPlace = e.numbers() > copiesPerCall*exec.Calls(program); e.inPlace {
+		e.trust(proof.Spoiling(program.Roots()[0]))
+	}
 	return e, nil
+}
+
+func (e *Expression) trust(spoiling map[string]bool) {
+	var trusted [4][]bool
+	spared := 0
+	for role, l := range e.layouts() {
+		for i, field := range l.Fields {
+			if trusted[role] = append(trusted[role], spoiling[slot(*l, l.Role, i)] && field.Sparse == nil); trusted[role][i] {
+				spared += l.Shape(i).Size()
+			}
+		}
+	}
+	if e.trusts = spared > e.function.root.Size(); e.trusts {
+		e.trusted = trusted
+	}
 }
 
 // numbers counts those of the arguments and the result.
@@ -99,7 +121,7 @@ func (e *Expression) Eval(x, y, eta, xi model.Values) (model.Tensor, error) {
 	defer e.idle.Put(m)
 	for i, values := range [...]model.Values{x, y, eta, xi} {
 		if l := e.layouts()[i]; e.inPlace {
-			err = m.slots.borrow(l, values)
+			err = m.slots.borrow(l, values, e.trusted[i])
 		} else {
 			err = l.Pack(m.arguments[i], values)
 		}
@@ -114,7 +136,12 @@ func (e *Expression) Eval(x, y, eta, xi model.Values) (model.Tensor, error) {
 		m.slots[resultSlot] = exec.Buffer{Data: result.Data}
 		m.Prepare(0)
 	}
-	if err := m.Run(0); err != nil {
+	err = m.Run(0)
+	if e.trusts && (err != nil || kernel.Best().FirstNonFinite(result.Data) >= 0) {
+		l := e.layouts()
+		err = cmp.Or(l[0].Check(x), l[1].Check(y), l[2].Check(eta), l[3].Check(xi), err)
+	}
+	if err != nil {
 		return model.Tensor{}, err
 	}
 	if !e.inPlace {
@@ -124,8 +151,8 @@ func (e *Expression) Eval(x, y, eta, xi model.Values) (model.Tensor, error) {
 }
 
 // borrow checks values against the layout, and points its slots at them.
-func (m slotMemory) borrow(l *layout.Layout, values model.Values) error {
-	if err := l.Check(values); err != nil {
+func (m slotMemory) borrow(l *layout.Layout, values model.Values, trusted []bool) error {
+	if err := l.CheckTrusting(values, trusted); err != nil {
 		return err
 	}
 	for _, t := range values {
