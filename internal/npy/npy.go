@@ -249,7 +249,8 @@ func Write(w io.Writer, shape []int, data []float64) error {
 	for _, n := range shape {
 		fmt.Fprintf(&axes, "%d, ", n)
 	}
-	text := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%s), }", strings.TrimSpace(axes.String()))
+	order := map[bool]rune{false: '<', true: '>'}[cpu.IsBigEndian]
+	text := fmt.Sprintf("{'descr': '%cf8', 'fortran_order': False, 'shape': (%s), }", order, strings.TrimSpace(axes.String()))
 	// The format pads the header so that the numbers start at a multiple of 64.
 	const lead = len(Magic) + 4
 	text += strings.Repeat(" ", 63-(lead+len(text))%64) + "\n"
@@ -257,13 +258,6 @@ func Write(w io.Writer, shape []int, data []float64) error {
 	if _, err := w.Write(append(header, text...)); err != nil {
 		return err
 	}
-	// One buffer serves every chunk: garbage as large as the data could exhaust the memory.
-	buffer := make([]byte, 0, 8*min(len(data), chunkSize))
-	for chunk := range slices.Chunk(data, chunkSize) {
-		buffer, _ = binary.Append(buffer[:0], binary.LittleEndian, chunk) // It fails only on a type of no fixed size.
-		if _, err := w.Write(buffer); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := w.Write(viewAs[byte](data))
+	return err
 }

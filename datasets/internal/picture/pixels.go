@@ -3,6 +3,7 @@ package picture
 import (
 	"bytes"
 	"image"
+	"image/color"
 	"math"
 )
 
@@ -51,10 +52,22 @@ func span(i, m, n int, mirror bool) (from, to int) {
 	return from, to
 }
 
+// chromaShift is the logarithm of how many pixels of a row share their chroma.
+var chromaShift = [...]uint{image.YCbCrSubsampleRatio422: 1, image.YCbCrSubsampleRatio420: 1, image.YCbCrSubsampleRatio411: 2, image.YCbCrSubsampleRatio410: 2}
+
 // sum adds up the 16-bit colours of a box, as they look on white.
 func sum(picture image.RGBA64Image, box image.Rectangle) (red, green, blue float64) {
 	var r, g, b uint64
+	photo, _ := picture.(*image.YCbCr)
 	for y := box.Min.Y; y < box.Max.Y; y++ {
+		if photo != nil && photo.Rect.Min.X == 0 { // A JPEG file's, whose RGBA64At would take longer than decoding it.
+			luma, chroma, shift := photo.Y[photo.YOffset(0, y):], photo.COffset(0, y), chromaShift[photo.SubsampleRatio]
+			for x := box.Min.X; x < box.Max.X; x++ {
+				red, green, blue, _ := color.YCbCr{Y: luma[x], Cb: photo.Cb[chroma+x>>shift], Cr: photo.Cr[chroma+x>>shift]}.RGBA()
+				r, g, b = r+uint64(red), g+uint64(green), b+uint64(blue)
+			}
+			continue
+		}
 		for x := box.Min.X; x < box.Max.X; x++ {
 			c := picture.RGBA64At(x, y) // Its colours are already multiplied by alpha.
 			white := uint64(math.MaxUint16 - c.A)
