@@ -238,6 +238,30 @@ func TestARunSlidesAlongACurvedEdge(t *testing.T) {
 	}
 }
 
+// A tangent of a hollow edge that was found elsewhere must not hold x. The least F is half the square of the way from the target to the sphere.
+func TestARunEndsAtTheBestPointOfAHollowEdge(t *testing.T) {
+	t.Parallel()
+	rng := rand.New(rand.NewPCG(1, 2))
+	onSphere := func(n int, radius float64) []float64 {
+		v := make([]float64, n)
+		for i := range v {
+			v[i] = rng.NormFloat64()
+		}
+		return floats.ScaleTo(v, radius/floats.Norm(v, 2), v)
+	}
+	for trial := range 40 {
+		n, radius := 2+trial%3, 0.3+0.6*rng.Float64()
+		target := onSphere(n, radius)
+		problem := limited(2, func(x, _ node) node { return losses.Proximal(x, vectorOf(target...)) }, towards(0, 0),
+			func(x, _ node) limits { return limits{model.AtLeast(ops.Sum(ops.Square(x)), ops.Scalar(1))} })
+		problem.X[0].Shape = []int{n}
+		r := must(solvers.Minimize(t.Context(), problem, nil, solvers.Settings{Iterations: 3000, Start: model.Values{datasets.Vector("x", onSphere(n, 2))}}))
+		if excess := r.Objective/((1-radius)*(1-radius)/2) - 1; r.Status != solvers.Converged || !(math.Abs(excess) < 1e-4) {
+			t.Errorf("trial %d ended %v after %d iterations, with F off by a share of %.2g", trial, r.Status, r.Iterations, excess)
+		}
+	}
+}
+
 // Each of many plants must cover its own demand, so the edge has a face for each.
 func TestAnEdgeWithManyFaces(t *testing.T) {
 	t.Parallel()

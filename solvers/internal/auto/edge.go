@@ -91,13 +91,14 @@ func (s *summed) meetEdge() (settled bool, err error) {
 	if !e.changes() {
 		return false, nil
 	}
-	e.cuts++
 	if !q.Based() {
+		e.cuts++
 		return true, s.enterEdge()
 	}
 	if !e.Add(e.cut, e.outside, q.X) {
 		return false, nil
 	}
+	e.cuts++
 	q.SetRegion(e.Region())
 	if e.cuts > mostCutsInARow {
 		return false, q.Reface(false)

@@ -32,8 +32,12 @@ type Cut struct {
 // ErrNoRoom says that no x in the set is within all the cuts.
 var ErrNoRoom = errors.New("no x is within all the limits that the lower level sets")
 
-// mostCuts bounds the work of a projection.
-const mostCuts = 256
+const (
+	// mostCuts bounds the work of a projection.
+	mostCuts = 256
+	// staleBy is the share of its size by which a cut may fall short of the edge. It is well above the tolerance of a lower solve.
+	staleBy = 1e-6
+)
 
 // NewEdge has no cuts yet.
 func NewEdge(set *Region, margin float64) *Edge { return &Edge{Margin: margin, set: set} }
@@ -55,11 +59,14 @@ func (e *Edge) beyond(c Cut, x []float64) float64 {
 	return floats.Dot(c.normal, x) - (c.offset - e.Margin*c.size)
 }
 
-// Add enters a cut that was found at outside, and reports whether that is now left out. If inside is not nil, F is finite
-// there, and the cut is moved to keep it: an edge that is not convex has tangents that cut off some of the domain.
+// Add enters a cut that was found at outside, and reports whether that is now left out. If inside is not nil, F is finite there.
+// A cut that leaves inside out is a tangent from another part of an edge that is not convex, and is refused: a shorter step finds a nearer one.
 func (e *Edge) Add(c Cut, outside, inside []float64) bool {
 	near := outside
 	if inside != nil {
+		if floats.Dot(c.normal, inside)-c.offset > staleBy*c.size/10 {
+			return false
+		}
 		c.offset, near = c.offset+max(e.beyond(c, inside), 0), inside
 	}
 	if !(e.beyond(c, outside) > 0) {
@@ -84,11 +91,11 @@ func (e *Edge) Stale(x []float64, f Objective) (stale []int, err error) {
 		if e.beyond(c, x) < -push*c.size {
 			continue
 		}
-		probe := floats.AddScaledTo(make([]float64, len(x)), x, (span+e.Margin)*c.size, c.normal)
+		probe := floats.AddScaledTo(make([]float64, len(x)), x, (staleBy+e.Margin)*c.size, c.normal)
 		if err := e.set.project(probe); err != nil {
 			return nil, err
 		}
-		if floats.Dot(c.normal, probe) < c.offset+span*c.size/10 { // The set ends there too.
+		if floats.Dot(c.normal, probe) < c.offset+staleBy*c.size/10 { // The set ends there too.
 			continue
 		}
 		p, err := f(probe)
