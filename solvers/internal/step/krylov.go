@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -85,20 +86,32 @@ func (c *checker) measureKrylov(gradient []float64) (*curvature, error) {
 
 	floats.ScaleTo(cg.Residual, -1, gradient)
 	allowed := c.allowed(c.Value, k.inverse)
-	var err error
+	testSmooth := func(scratch []float64) error {
+		disagreement, err := c.product(scratch, k.step, system.length(k.step))
+		k.smooth = disagreement <= agreement
+		return err
+	}
+	// Across a kink the differences are no matrix, and more steps would never end. So that is tested at each doubling of their number.
+	var err, untested error
+	due := enough
 	k.complete, err = run(k.step, func(step int) bool {
-		return step >= mostSteps || step >= enough && -floats.Dot(k.step, gradient) > clearly*allowed
+		if step >= mostSteps || step >= enough && -floats.Dot(k.step, gradient) > clearly*allowed {
+			return true
+		}
+		if step == due {
+			due, untested = 2*due, testSmooth(make([]float64, n))
+		}
+		return untested != nil || !k.smooth
 	})
-	if err != nil {
+	if err = cmp.Or(err, untested); err != nil {
 		return nil, err
 	}
 	if cg.Flat { // As with a negative eigenvalue, the curvature counts by its size.
 		floats.AddScaled(k.step, cg.Squared/max(math.Abs(cg.Curvature), numeric.Epsilon*cg.Squared), cg.Direction)
 	}
 	k.decrement = -floats.Dot(k.step, gradient)
-	if k.decrement > 0 {
-		disagreement, err := c.product(cg.Residual, k.step, system.length(k.step))
-		if k.smooth = disagreement <= agreement; err != nil {
+	if k.decrement > 0 && k.smooth {
+		if err := testSmooth(cg.Residual); err != nil {
 			return nil, err
 		}
 	}

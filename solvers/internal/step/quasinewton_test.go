@@ -202,3 +202,27 @@ func TestSetsOfAnySize(t *testing.T) {
 		}
 	}
 }
+
+// F's curvature jumps at the start along many directions, so its differences there are no matrix.
+func TestACheckOnKinksEndsSoon(t *testing.T) {
+	const n = 400
+	l, _ := layout.New("x", []model.Field{{Name: "x", Shape: []int{n}}})
+	evaluations := 0
+	objective := func(x []float64) (step.Point, error) {
+		evaluations++
+		p := step.Point{Value: 1, Gradient: make([]float64, n)}
+		for i, v := range x {
+			slope, next := 1e-9*math.Sin(float64(i*i)), (i+1)%n
+			bend := max(v-x[next], 0)
+			p.Value += (slope+1e-3*(v-1)/2)*(v-1) + bend*bend/2
+			p.Gradient[i] += slope + 1e-3*(v-1) + bend
+			p.Gradient[next] -= bend
+		}
+		return p, nil
+	}
+	q := step.NewQuasiNewton(slices.Repeat([]float64{1}, n), step.NewRegion(l, layout.Set{Role: "x", Vars: []model.Var{{Name: "x"}}}), 1e-10)
+	q.Fall = 1
+	if _, err := q.Check(objective); err != nil || evaluations > 100 {
+		t.Errorf("the check took %d evaluations: %v", evaluations, err)
+	}
+}
