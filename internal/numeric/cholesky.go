@@ -41,12 +41,13 @@ func (c Cholesky) factorShifted(h, scale, free []float64, flat, shift float64) f
 		l.From(i, i)[0] += shift * s
 	}
 	for j, isFree := range free {
-		for i := 0; i < n && isFree == 0; i++ {
+		if isFree != 0 {
+			continue
+		}
+		for i := range n {
 			l.From(max(i, j), min(i, j))[0] = 0
 		}
-		if isFree == 0 {
-			l.From(j, j)[0] = scale[j]
-		}
+		l.From(j, j)[0] = scale[j]
 	}
 	return kernel.Best().FactorPanels(l, scale, flat)
 }
