@@ -120,7 +120,7 @@ func TestAConvolutionalNetworkOnLanes(t *testing.T) {
 		m := New(program, Config{ISA: kernel.Best(), Lanes: lanes, Crew: parallel.NewCrew(cores), Slots: map[string]Buffer{
 			"images": {Data: data[(2-lanes)*images.Size():], Stride: images.Size()}, "filters": shared(data...), "out": out,
 		}})
-		// The count is of the whole process, where the collector allocates now and then. Its mean over runs is rounded down.
+		// The count is of the whole process, so it may hold a stray allocation. Its mean over runs is rounded down.
 		if allocations := testing.AllocsPerRun(3, func() { m.Changed(ir.Outer); run(t, m, 0) }); allocations > 0 && cores == 1 {
 			t.Errorf("a run allocates %v times", allocations)
 		}
